@@ -1,0 +1,33 @@
+AC_PREREQ([2.69])
+AC_INIT([Doorbell], [0.1.0], [], [doorbell])
+AC_CONFIG_SRCDIR([plugin/local.mk])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-pax no-dist-gzip dist-xz -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AS
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_LANG([C++])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNINGS="-Wall -Wextra"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+PKG_CHECK_MODULES([FMT], [fmt >= 9])
+PKG_CHECK_MODULES([ELF], [libelf])
+PKG_CHECK_MODULES([XXHASH], [libxxhash])
+PKG_CHECK_MODULES([FFI], [libffi])
+PKG_CHECK_MODULES([GTEST], [gtest_main gmock])
+AC_CHECK_HEADER([hsa/hsa.h], [], [AC_MSG_ERROR([ROCr's headers are missing (Debian: libhsa-runtime-dev)])])
+
+AC_PATH_PROGS([DEVICE_CXX], [clang++-19 clang++-20 clang++-21 clang++-22 clang++])
+AS_IF([test -z "$DEVICE_CXX"], [AC_MSG_ERROR([Clang is needed to compile the code that runs on the GPU (Debian: clang-19)])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
