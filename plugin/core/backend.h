@@ -1,0 +1,68 @@
+// What a driver implements. Core adds pools, staging, waiting and ordering on top, once for all drivers.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "plugin/core/device_info.h"
+#include "plugin/core/memory.h"
+#include "plugin/core/module.h"
+#include "plugin/core/queue.h"
+
+namespace doorbell {
+
+/// Core numbers a device's queues below this.
+inline constexpr unsigned max_queues = 16;
+
+/// The driver's own objects, for programs that mix in vendor code.
+struct NativeHandles {
+  std::uintptr_t device = 0;  ///< CUdevice, or the HSA agent.
+  void* context = nullptr;    ///< CUcontext.
+};
+
+/// Per-lane stack and device heap, for drivers that keep these per device. Zero leaves a limit as it is.
+struct DeviceLimits {
+  std::size_t stack_bytes = 0;
+  std::size_t heap_bytes = 0;
+};
+
+/// One started device. Every member may be called from any thread.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Aligned to 256 bytes at least. Returns 0 when the memory has run out.
+  virtual DeviceAddress allocate(MemoryKind kind, std::size_t bytes) = 0;
+  virtual void release(MemoryKind kind, DeviceAddress address) = 0;
+  virtual MemoryUsage memory_usage() = 0;
+  /// Whether the copy engine can reach this host range as it is, whoever pinned it.
+  virtual bool is_pinned(const void* host, std::size_t bytes) = 0;
+
+  /// Links `parts` (one object file, or any number of PTX texts) and loads the result.
+  virtual std::unique_ptr<Module> load(std::span<const std::string_view> parts) = 0;
+  virtual void raise_limits(const DeviceLimits& /*limits*/) {}
+
+  /// Called once per number.
+  virtual std::unique_ptr<Queue> create_queue(unsigned number) = 0;
+
+  /// Returns once the program's own work that the stock runtimes would have followed is complete: CUDA's default
+  /// stream.
+  virtual void await_foreign_work() {}
+  /// Flushes the output that the driver holds for kernels, and leaves nothing of ours running on the device.
+  virtual void quiesce() {}
+
+  virtual NativeHandles native_handles() = 0;
+};
+
+/// One driver, opened. Making one throws an Error that says why there is no device, if there is none.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+
+  virtual std::vector<DeviceInfo> devices() = 0;
+  virtual std::unique_ptr<Backend> start(unsigned index) = 0;
+};
+
+}  // namespace doorbell

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "plugin/core/api.h"
+#include "plugin/core/backend.h"
+
+namespace doorbell {
+
+/// A place in a device's work. A default one is complete.
+struct Fence {
+  unsigned queue = 0;
+  Ticket ticket = 0;
+};
+
+/// One device, shared by every caller in the process and never destroyed. It starts at the first call that needs it,
+/// which `info` does not. Every member may be called from any thread.
+class DOORBELL_API Device {
+ public:
+  Device(Driver& driver, unsigned index, DeviceInfo info);
+  ~Device();
+
+  const DeviceInfo& info() const { return info_; }
+  bool started() const;
+  Backend& backend();
+
+  /// From the pools, aligned to 256 bytes, or below that size to the next power of two. When memory has run out, even
+  /// after the pools gave theirs back, throws OutOfMemory with the bytes asked for, in use and free.
+  DeviceAddress allocate(std::size_t bytes);
+  /// Nothing in flight may still use the memory; see Session::release_when_complete.
+  void release(DeviceAddress address);
+  /// Gives idle pool memory and the queues' workspaces back to the driver.
+  void trim();
+
+  /// Each of these is a session of its own, complete on return.
+  void copy_to_device(DeviceAddress to, const void* from, std::size_t bytes);
+  void copy_to_host(void* to, DeviceAddress from, std::size_t bytes);
+
+  /// A copy to memory whose address no kernel and no routine has seen. `from` is read before this returns, but the
+  /// copy may be held back to travel with others. Every later session, and `release`, comes after it.
+  void hold_copy_to_device(DeviceAddress to, const void* from, std::size_t bytes);
+  /// Completes the held copies. Call it before showing a device address to the program. Cheap when there are none.
+  void complete_held_copies();
+
+  /// Returns once the fence's session is complete, its copies to the host included.
+  void wait(Fence fence);
+  bool is_complete(Fence fence);
+  /// Waits for everything submitted so far, and leaves nothing of ours running on the device.
+  void drain();
+
+ private:
+  friend class Session;
+  struct State;
+
+  Driver& driver_;
+  unsigned index_;
+  DeviceInfo info_;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace doorbell

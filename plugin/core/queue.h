@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <span>
+
+#include "plugin/core/dispatch.h"
+#include "plugin/core/memory.h"
+
+namespace doorbell {
+
+/// A place in one queue's order. Tickets rise by one with each submission, from 1; 0 is always reached.
+using Ticket = std::uint64_t;
+
+/// A region as the device sees it: `in`, then the kernel, then `out`. Any part may be missing. The transfers of one
+/// list do not overlap and may happen in any order, by whatever means is fastest.
+struct Batch {
+  std::span<const Transfer> in;  ///< From pinned memory that is filled already, to the device.
+  const KernelDispatch* dispatch = nullptr;
+  std::span<const Transfer> out;  ///< From the device to pinned memory.
+  /// The caller will wait at once, so latency matters more than throughput.
+  bool awaited = true;
+};
+
+/// A back end's in-order queue. When a ticket is reached, everything up to it is complete and visible to the host, to
+/// other queues and to foreign code.
+///
+/// Core lets one thread at a time submit. `reached` and `sleep` are called from any thread, at any time. In steady
+/// state nothing here allocates, and a submission blocks only while the queue is full.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  virtual Ticket submit(const Batch& batch) = 0;
+  /// By the copy engine. The host's side is pinned.
+  virtual Ticket copy(const Transfer& transfer, Route route) = 0;
+  virtual Ticket copy_block(const BlockTransfer& transfer, Route route) = 0;
+  virtual Ticket fill(DeviceRange range, std::uint8_t value) = 0;
+
+  /// Makes the next submission wait, on the device, for `ticket` of this device's queue number `queue`.
+  virtual void follow(unsigned queue, Ticket ticket) = 0;
+
+  /// Cheap enough to spin on. Acquires what the device wrote.
+  virtual bool reached(Ticket ticket) const = 0;
+  /// Gives up the CPU until `ticket` is reached, or for about `limit`, which may be zero. Throws DeviceFault, naming
+  /// the kernel and the cause, if the device has faulted.
+  virtual void sleep(Ticket ticket, std::chrono::nanoseconds limit) = 0;
+};
+
+}  // namespace doorbell

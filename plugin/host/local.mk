@@ -1,0 +1,2 @@
+plugin_libruntime_la_SOURCES += \
+  plugin/host/driver.h

@@ -1,0 +1,21 @@
+// Where core meets the back ends: the process's devices, by architecture.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "plugin/core/api.h"
+#include "plugin/core/device.h"
+
+namespace doorbell {
+
+struct Platform {
+  std::span<Device* const> devices;
+  std::string absence;  ///< Why `devices` is empty, and what to do about it.
+};
+
+/// Opens the architecture's driver at the first call, which never fails and starts no device. The result lasts as long
+/// as the process.
+DOORBELL_API const Platform& platform(Architecture architecture);
+
+}  // namespace doorbell
