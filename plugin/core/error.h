@@ -39,5 +39,7 @@ template <class Kind = Error, class... Args>
 
 /// Prints "doorbell: MESSAGE" and ends the process with status 1. For failures that no caller can be told of.
 [[noreturn]] DOORBELL_API void fatal(std::string_view message);
+/// As `fatal`, for a caller that holds something which an exit handler might wait for.
+[[noreturn]] DOORBELL_API void fatal_without_exit_handlers(std::string_view message);
 
 }  // namespace doorbell

@@ -1,0 +1,34 @@
+#include "plugin/core/error.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+
+#include "plugin/core/log.h"
+
+namespace doorbell {
+
+void fatal(std::string_view message) {
+  static std::atomic<pid_t> ending_thread{0};
+  pid_t first = 0;
+  if (ending_thread.compare_exchange_strong(first, gettid())) {
+    std::fflush(stdout);
+    print_message(message);
+    std::exit(EXIT_FAILURE);
+  }
+  // `exit` may run only once. Another thread gets a moment to finish it, though not for ever: one of its handlers may
+  // be waiting for this thread.
+  if (first != gettid()) sleep(1);
+  std::fflush(nullptr);
+  _exit(EXIT_FAILURE);
+}
+
+void fatal_without_exit_handlers(std::string_view message) {
+  std::fflush(nullptr);
+  print_message(message);
+  _exit(EXIT_FAILURE);
+}
+
+}  // namespace doorbell
