@@ -6,6 +6,7 @@ AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidde
 # The drop-in libraries have a folder of their own, so that they never replace the compiler's.
 # They find each other through $ORIGIN, so that an installed tree can be moved.
 dropindir = $(exec_prefix)/lib/doorbell
+dropin_from_bin = $(shell realpath -ms --relative-to='$(bindir)' '$(dropindir)')
 DROPIN_LDFLAGS = -Wl,-rpath,'$$ORIGIN' -Wl,-z,defs -Wl,-z,nodelete
 
 # Each folder's local.mk adds to these.
@@ -16,8 +17,13 @@ dropin_LTLIBRARIES =
 noinst_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
+DROPIN_LINKS =
 EXTRA_DIST =
 UNIT_TESTS =
+
+# Further names in the drop-in folder, as NAME=TARGET. The simulator has a folder to itself, which can go on the library
+# path without the plugins.
+DROPIN_LINKS += simulator/libdoorbell-sim.so=../libdoorbell-sim.so
 
 include plugin/local.mk
 include libgomp-shim/local.mk
@@ -27,3 +33,33 @@ include examples/local.mk
 include bench/local.mk
 include docs/local.mk
 include testsuite/local.mk
+
+# $(call make_dropin_links,FOLDER)
+make_dropin_links = for link in $(DROPIN_LINKS); do \
+  name="$(1)/$${link%%=*}"; $(MKDIR_P) "$${name%/*}" && ln -sfn "$${link\#*=}" "$$name" || exit; done
+
+install-data-hook:
+	$(call make_dropin_links,$(DESTDIR)$(dropindir))
+	rm -f "$(DESTDIR)$(dropindir)"/*.la
+
+uninstall-local:
+	for link in $(DROPIN_LINKS); do rm -f "$(DESTDIR)$(dropindir)/$${link%%=*}"; done
+
+# stage/ is laid out as an installation, and the tests, the demo and the benchmarks run from it.
+# `make restage` builds nothing, and copies whatever has been built.
+.PHONY: stage restage
+stage: all
+	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory restage
+stage_dropindir = stage/bin/$(dropin_from_bin)
+restage:
+	@$(MKDIR_P) stage/bin $(stage_dropindir)
+	@copy() { to=$$1; shift; for file; do test ! -e "$$file" || cp -dpu --remove-destination "$$file" $$to || exit; done; }; \
+	copy stage/bin $(firstword $(wildcard tools/.libs/doorbell) tools/doorbell); \
+	for library in $(dropin_LTLIBRARIES); do \
+	  test ! -e $$library || (. ./$$library; for name in $$library_names; do \
+	    copy $(stage_dropindir) $${library%/*}/.libs/$$name; done) || exit; \
+	done
+	@$(call make_dropin_links,$(stage_dropindir))
+
+clean-local:
+	rm -rf stage

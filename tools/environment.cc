@@ -1,0 +1,121 @@
+#include "tools/environment.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "plugin/core/error.h"
+#include "plugin/core/log.h"
+#include "plugin/core/settings.h"
+#include "tools/installation.h"
+#include "tools/process.h"
+#include "tools/text.h"
+
+namespace doorbell::tools {
+namespace {
+
+constexpr const char* simulator = "libdoorbell-sim.so";
+constexpr const char* shim = "libdoorbell-gomp.so";
+
+/// One of the loader's lists.
+struct LoaderList {
+  const char* name;
+  const char* separators;
+};
+constexpr LoaderList library_path{"LD_LIBRARY_PATH", ":;"};
+constexpr LoaderList preloads{"LD_PRELOAD", ": "};
+
+bool is_ours(const std::string& entry) {
+  return entry.ends_with(simulator) || entry.ends_with(shim) || entry == dropin_folder() ||
+         entry.starts_with(dropin_folder() + "/");
+}
+
+/// Puts `entries` first, in place of any that an enclosing `doorbell run` or `doorbell env` put there.
+void set_list(const LoaderList& list, std::vector<std::string> entries) {
+  for (std::string& entry : split(variable(list.name), list.separators))
+    if (!is_ours(entry)) entries.push_back(std::move(entry));
+  if (entries.empty())
+    unsetenv(list.name);
+  else
+    setenv(list.name, join(entries, ":").c_str(), 1);
+}
+
+/// Settles `auto` and `--check` into DOORBELL_DEVICE, which the simulator reads.
+bool choose_simulation(const Settings& chosen) {
+  bool simulate = chosen.device == DeviceChoice::sim || chosen.check;
+  if (chosen.device == DeviceChoice::automatic && !simulate) {
+    simulate = access("/dev/kfd", F_OK) != 0 && access("/dev/nvidiactl", F_OK) != 0;
+    if (simulate) print_message("no GPU found, so simulating one");
+  }
+  if (!chosen.simulated_targets.empty())
+    setenv("DOORBELL_DEVICE", ("sim:" + join(chosen.simulated_targets, ",")).c_str(), 1);
+  else if (simulate || chosen.device == DeviceChoice::automatic)
+    setenv("DOORBELL_DEVICE", simulate ? "sim" : "gpu", 1);
+  return simulate;
+}
+
+/// Tcl substitutes nothing in a word whose every special character is escaped.
+std::string tcl_quoted(const std::string& word) {
+  std::string quoted = "\"";
+  for (const char c : word) quoted.append(std::string_view("\"\\$[]{}").find(c) != std::string::npos, '\\') += c;
+  return quoted + '"';
+}
+
+}  // namespace
+
+void enter_environment(const OptionValues& values) {
+  for (const auto& [name, value] : values) setenv(name.c_str(), value.c_str(), 1);
+  const Settings chosen = parse_settings(environ);
+
+  const std::string folder = dropin_folder();
+  if (folder.find_first_of(library_path.separators) != std::string::npos)
+    fail("the loader cannot search {}, because its name has a colon or semicolon; move Doorbell elsewhere", folder);
+  const auto installed = [&](const char* library) { return access((folder + '/' + library).c_str(), R_OK) == 0; };
+  // LD_PRELOAD cannot hold a space, so in such a folder the libraries go by name and the search path finds them.
+  const bool by_name = folder.find(' ') != std::string::npos;
+  const auto preload = [&](const char* library) { return by_name ? library : folder + '/' + library; };
+
+  std::vector<std::string> folders;
+  std::vector<std::string> libraries;
+  if (chosen.runtime != RuntimeChoice::stock) folders.push_back(folder);
+  if (chosen.runtime == RuntimeChoice::full) {
+    if (installed(shim))
+      libraries.push_back(preload(shim));
+    else
+      log(LogLevel::warn, "{}/{} is missing, so GCC's programs run with --runtime=plugin", folder, shim);
+  }
+  if (choose_simulation(chosen)) {
+    if (!installed(simulator)) fail("cannot simulate: {}/{} is missing", folder, simulator);
+    libraries.push_back(preload(simulator));
+    if (by_name && folders.empty()) folders.push_back(folder + "/simulator");
+  }
+  set_list(library_path, std::move(folders));
+  set_list(preloads, std::move(libraries));
+}
+
+std::string describe_environment(Syntax syntax) {
+  std::string text;
+  const auto assign = [&](const char* name) {
+    const std::string value = variable(name);
+    text += syntax == Syntax::shell ? fmt::format("export {}={}\n", name, shell_quoted(value))
+                                    : fmt::format("setenv {} {}\n", name, tcl_quoted(value));
+  };
+
+  if (syntax == Syntax::modulefile) text = "#%Module1.0\n";
+  for (const Option& option : options)
+    if (std::getenv(option.variable)) assign(option.variable);
+  for (const LoaderList& list : {library_path, preloads}) {
+    if (syntax == Syntax::modulefile) {
+      std::vector<std::string> entries = split(variable(list.name), list.separators);
+      std::erase_if(entries, [](const std::string& entry) { return !is_ours(entry); });
+      if (!entries.empty()) text += fmt::format("prepend-path {} {}\n", list.name, tcl_quoted(join(entries, ":")));
+    } else if (std::getenv(list.name)) {
+      assign(list.name);
+    } else {
+      text += fmt::format("unset {}\n", list.name);
+    }
+  }
+  return text;
+}
+
+}  // namespace doorbell::tools

@@ -1,0 +1,35 @@
+// Starting other programs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace doorbell::tools {
+
+using CommandLine = std::vector<std::string>;
+
+inline void append(CommandLine& command, const CommandLine& more) {
+  command.insert(command.end(), more.begin(), more.end());
+}
+
+struct Outcome {
+  int status = 0;  ///< As a shell gives it: 128 plus the signal, or 127 for a program that is not there.
+  std::string output;
+};
+
+/// Replaces this process. A program that cannot be started ends it with a shell's status, 126 or 127.
+[[noreturn]] void execute(const CommandLine& command);
+
+/// Waits for the command, which shares our standard streams, and returns its status.
+int run(const CommandLine& command);
+
+/// Waits for the command, and keeps what it wrote to stdout and stderr.
+Outcome capture(const CommandLine& command);
+
+/// The file that `execute` would start, or `program` itself if there is none.
+std::string find_on_path(const std::string& program);
+
+/// As one word of a POSIX shell.
+std::string shell_quoted(const std::string& word);
+
+}  // namespace doorbell::tools
