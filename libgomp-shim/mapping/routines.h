@@ -1,0 +1,41 @@
+// OpenMP's device memory routines. A front only replaces its own word for the default device by that device's number.
+// They return what the standard says, with an errno value for a failure, and throw only if a device has failed.
+#pragma once
+
+#include <cstddef>
+
+#include "plugin/core/api.h"
+
+namespace doorbell::mapping {
+
+/// The arguments of omp_target_memcpy_rect that describe the two arrays.
+struct Rectangle {
+  std::size_t element_bytes;
+  int dimensions;
+  const std::size_t* volume;
+  const std::size_t* to_offsets;
+  const std::size_t* from_offsets;
+  const std::size_t* to_extents;
+  const std::size_t* from_extents;
+};
+
+DOORBELL_API void* target_alloc(std::size_t bytes, int device);
+DOORBELL_API void target_free(void* memory, int device);
+
+DOORBELL_API bool target_is_present(const void* host, int device);
+DOORBELL_API bool target_is_accessible(const void* host, std::size_t bytes, int device);
+DOORBELL_API void* get_mapped_ptr(const void* host, int device);
+DOORBELL_API int target_associate_ptr(const void* host, const void* storage, std::size_t bytes, std::size_t offset,
+                                      int device);
+DOORBELL_API int target_disassociate_ptr(const void* host, int device);
+
+DOORBELL_API int target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
+                               std::size_t from_offset, int to_device, int from_device);
+DOORBELL_API int target_memcpy_rect(void* to, const void* from, const Rectangle& rectangle, int to_device,
+                                    int from_device);
+DOORBELL_API void* target_memset(void* memory, int value, std::size_t bytes, int device);
+
+/// Gives the device's idle memory back. Mappings stay. The host's part of omp_pause_resource is the host runtime's.
+DOORBELL_API int pause_device(int device);
+
+}  // namespace doorbell::mapping

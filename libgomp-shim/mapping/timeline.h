@@ -1,0 +1,52 @@
+// `nowait` constructs and the dependences between them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "libgomp-shim/mapping/construct.h"
+#include "plugin/core/api.h"
+
+namespace doorbell::mapping {
+
+struct Dependence {
+  enum class Kind : std::uint8_t {
+    in,
+    out,         ///< Also `inout`, `mutexinoutset` and `inoutset`, whose members may always run in order.
+    all_memory,  ///< `omp_all_memory`.
+  };
+  HostAddress address;
+  Kind kind;
+};
+
+/// The `nowait` constructs that one thread has encountered. Sibling tasks come from one thread, so this sees every
+/// dependence between them, and at worst a few more. It knows nothing of host tasks: a front submits a construct only
+/// once those that it depends on are complete.
+///
+/// A construct starts at once, behind its predecessors on the device, if they are all chainable. Otherwise it is
+/// started by whichever thread completes the last of them.
+class DOORBELL_API Timeline {
+ public:
+  /// Made at the first call. A thread waits for its constructs when it ends.
+  static Timeline& of_this_thread();
+
+  Timeline();
+  ~Timeline();
+
+  /// Takes the construct over and returns, unless some thousands are open already. `completion` is called on any thread
+  /// once the construct and all its predecessors are done.
+  void submit(Construct::Lease construct, std::span<const Dependence> dependences, Completion completion = {});
+
+  /// Waits for the constructs that a task with these dependences would follow, and for any data construct that was
+  /// submitted with none: programs rely on those being done in order.
+  void wait(std::span<const Dependence> dependences);
+  void wait_for_all();
+  bool idle() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace doorbell::mapping
