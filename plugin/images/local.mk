@@ -1,3 +1,7 @@
 plugin_libruntime_la_SOURCES += \
+  plugin/images/elf_file.cc \
+  plugin/images/elf_file.h \
   plugin/images/gcc_code.h \
-  plugin/images/gcc_image.h
+  plugin/images/gcc_image.h \
+  plugin/images/target_id.cc \
+  plugin/images/target_id.h
