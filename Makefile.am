@@ -13,10 +13,12 @@ DROPIN_LDFLAGS = -Wl,-rpath,'$$ORIGIN' -Wl,-z,defs -Wl,-z,nodelete
 bin_PROGRAMS =
 check_LTLIBRARIES =
 check_PROGRAMS =
+dist_doc_DATA =
 dropin_LTLIBRARIES =
 noinst_LTLIBRARIES =
 BUILT_SOURCES =
 CLEANFILES =
+CLEAN_FOLDERS = stage
 DROPIN_LINKS =
 EXTRA_DIST =
 UNIT_TESTS =
@@ -62,4 +64,4 @@ restage:
 	@$(call make_dropin_links,$(stage_dropindir))
 
 clean-local:
-	rm -rf stage
+	rm -rf $(CLEAN_FOLDERS)
