@@ -48,7 +48,9 @@ struct KernelDispatch {
   Service* service = nullptr;
   SharedState shared_state;
 
-  /// The function takes a device::Envelope after `arguments`, and so moves the batch's data and signals by itself.
+  /// The kernel may print through the driver, whose buffer must be flushed before the kernel counts as complete.
+  bool prints = false;
+  /// The function takes a device::Parcel that holds `arguments`, and so moves the batch's data and signals by itself.
   bool takes_envelope = false;
   /// A resident dispatcher that can run this dispatch in place of a launch, and the function's number there.
   const Function* dispatcher = nullptr;

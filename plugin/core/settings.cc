@@ -74,6 +74,17 @@ struct Assignment {
     static constexpr std::string_view names[] = {"0", "1", "no", "yes", "off", "on", "false", "true"};
     return choice<unsigned>(names, value) % 2 == 1;
   }
+
+  std::uint64_t count() const {
+    static constexpr std::string_view units[] = {"", "b", "b", "k", "kb", "kib", "m", "mb", "mib", "g", "gb", "gib"};
+    const char* const end = value.data() + value.size();
+    std::uint64_t count = 0;
+    const auto [suffix, status] = std::from_chars(value.data(), end, count);
+    const std::optional<std::size_t> unit = find_name(units, {suffix, end});
+    if (status != std::errc{} || !unit || __builtin_mul_overflow(count, std::uint64_t{1} << (*unit / 3 * 10), &count))
+      fail("{}: '{}' is not a count, such as 64 or 32K", name, value);
+    return count;
+  }
 };
 
 void read_device(const Assignment& assignment, Settings& settings) {
@@ -97,6 +108,12 @@ void read_bind(const Assignment& assignment, Settings& settings) {
   settings.bind_to_rank = assignment.choice<bool>(names, assignment.value);
 }
 
+void read_stack_size(const Assignment& assignment, Settings& settings) {
+  settings.stack_bytes = assignment.count();
+  if (settings.stack_bytes < (4 << 10) || settings.stack_bytes > (64 << 20))
+    fail("{}: '{}' is not between 4K and 64M", assignment.name, assignment.value);
+}
+
 struct Variable {
   std::string_view name;
   void (*read)(const Assignment&, Settings&);
@@ -112,6 +129,7 @@ constexpr Variable variables[] = {
     {"DOORBELL_REPORT", [](const Assignment& a, Settings& s) { s.report = a.flag(); }},
     {"DOORBELL_BIND", read_bind},
     {"DOORBELL_DISABLE", read_disable},
+    {"DOORBELL_STACK_SIZE", read_stack_size},
     {"DOORBELL_LOG",
      [](const Assignment& a, Settings& s) { s.log_level = a.choice<LogLevel>(log_level_names, a.value); }},
 };
@@ -161,15 +179,7 @@ std::optional<std::uint64_t> environment_count(const char* name) {
   const char* const value = std::getenv(name);
   if (value == nullptr || trimmed(value).empty()) return std::nullopt;
 
-  static constexpr std::string_view units[] = {"", "b", "b", "k", "kb", "kib", "m", "mb", "mib", "g", "gb", "gib"};
-  const std::string_view text = trimmed(value);
-  const char* const end = text.data() + text.size();
-  std::uint64_t count = 0;
-  const auto [suffix, status] = std::from_chars(text.data(), end, count);
-  const std::optional<std::size_t> unit = find_name(units, {suffix, end});
-  if (status != std::errc{} || !unit || __builtin_mul_overflow(count, std::uint64_t{1} << (*unit / 3 * 10), &count))
-    fail("{}: '{}' is not a count, such as 64 or 32K", name, text);
-  return count;
+  return Assignment{name, trimmed(value)}.count();
 }
 
 }  // namespace doorbell

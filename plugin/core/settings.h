@@ -43,7 +43,8 @@ struct Settings {
   std::string trace;
   bool report = false;
   bool bind_to_rank = false;
-  std::uint32_t disabled = 0;  ///< A bit per Optimisation.
+  std::uint32_t disabled = 0;             ///< A bit per Optimisation.
+  std::uint64_t stack_bytes = 128 << 10;  ///< Per thread, for NVIDIA kernels whose needs cannot be bounded.
   LogLevel log_level = LogLevel::warn;
   OffloadPolicy offload = OffloadPolicy::preferred;  ///< OMP_TARGET_OFFLOAD.
 };
