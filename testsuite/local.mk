@@ -1,3 +1,4 @@
+include testsuite/upstream/local.mk
 include testsuite/unit/targets/local.mk
 
 # The folders of programs travel whole, so a new test needs no line here.
