@@ -1,0 +1,13 @@
+EXTRA_DIST += \
+  bench/apps \
+  bench/cases \
+  bench/compare \
+  bench/cuda-context.c \
+  bench/overhead.c \
+  bench/pack-llvm \
+  bench/table.awk
+
+# BENCHFLAGS holds compare's options. `bench` is also a folder's name.
+.PHONY: bench
+bench: doorbell-check
+	doorbell-check/bench/compare $(BENCHFLAGS)

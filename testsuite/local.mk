@@ -28,3 +28,15 @@ check-programs: stage
 	@$(srcdir)/testsuite/run-tests --root='$(ROOT)' $(TESTFLAGS)
 
 CLEAN_FOLDERS += testsuite/output
+
+# For a machine that has a GPU and no compiler. GPU is a device as run-tests names it.
+GPU = sm_90
+EXTRA_DIST += testsuite/check-bundle testsuite/make-bundle
+.PHONY: check-bundle doorbell-check
+doorbell-check: stage
+	@$(srcdir)/testsuite/make-bundle '$(GPU)' '$(ROOT)' $(TESTFLAGS)
+check-bundle: doorbell-check
+	@tar -c --sort=name doorbell-check | xz -3 -T0 >doorbell-check.tar.xz && du -h doorbell-check.tar.xz
+
+CLEAN_FOLDERS += doorbell-check
+CLEANFILES += doorbell-check.tar.xz

@@ -31,6 +31,8 @@ inline constexpr auto options = std::to_array<Option>({
     {"--report", "DOORBELL_REPORT", nullptr, "Print where the time went, on stderr at exit"},
     {"--bind", "DOORBELL_BIND", "rank", "Give each MPI rank its own GPU"},
     {"--disable", "DOORBELL_DISABLE", "LIST", "Turn off the named optimisations, to find which one is at fault"},
+    {"--stack-size", "DOORBELL_STACK_SIZE", "BYTES",
+     "Each thread's stack in NVIDIA kernels whose needs cannot be bounded (128K)"},
     {"--log", "DOORBELL_LOG", "LEVEL", "error, warn (default), info or debug"},
 });
 
