@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include "simulator/host.h"
+
+namespace doorbell::sim {
+
+inline constexpr uint64_t kPageSize = 4096;
+
+/// Flat addresses in these two windows of 4 GiB lead to the work-group's LDS and to the lane's private memory.
+inline constexpr uint64_t kLocalAperture = 1ULL << 48;
+inline constexpr uint64_t kPrivateAperture = 2ULL << 48;
+
+enum class Use : uint64_t { read = 1, write = 2 };
+
+/// One GPU's page table. Look-ups take no lock.
+class AddressSpace {
+ public:
+  /// All three of `address`, `size` and `host` are multiples of the page size.
+  void map(uint64_t address, uint64_t size, std::byte* host, bool writable);
+  void unmap(uint64_t address, uint64_t size);
+
+  /// Where the host keeps a range of at most a page, or null if the GPU may not use it so.
+  std::byte* find(uint64_t address, uint64_t size, Use use) const {
+    const uint64_t first = entry(address);
+    if (!(first & static_cast<uint64_t>(use))) [[unlikely]]
+      return nullptr;
+    if (address % kPageSize + size > kPageSize && entry(address + size - 1) != first) [[unlikely]]
+      return nullptr;
+    return reinterpret_cast<std::byte*>(address + (first & -kPageSize));
+  }
+
+  /// The same for a range of any size, which faults if it is not there.
+  std::byte* range(uint64_t address, uint64_t size, Use use) const;
+
+  template <class T>
+  T& at(uint64_t address, Use use = Use::write) const {
+    return *reinterpret_cast<T*>(range(address, sizeof(T), use));
+  }
+
+ private:
+  /// The distance from the GPU's page to the host's, with the permitted uses in its low bits.
+  using Entry = std::atomic<uint64_t>;
+  static constexpr uint64_t kTableEntries = 1 << 18;
+  static constexpr uint64_t kTableSpan = kTableEntries * kPageSize;
+
+  std::atomic<Entry*>* directory() const { return reinterpret_cast<std::atomic<Entry*>*>(directory_.data()); }
+
+  uint64_t entry(uint64_t address) const {
+    if (address >= kTableEntries * kTableSpan) [[unlikely]]
+      return 0;
+    const Entry* table = directory()[address / kTableSpan].load(std::memory_order_acquire);
+    return table ? table[address / kPageSize % kTableEntries].load(std::memory_order_relaxed) : 0;
+  }
+
+  void fill(uint64_t address, uint64_t size, uint64_t entry);
+
+  Pages directory_{kTableEntries * sizeof(Entry*)};
+  std::mutex mutex_;
+  std::vector<Pages> tables_;
+};
+
+}  // namespace doorbell::sim

@@ -1,0 +1,118 @@
+#include "simulator/code_object.h"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace doorbell::sim {
+namespace {
+
+/// The `index`th T from `offset` on, or zeros past the end. Embedded files need not be aligned.
+template <class T>
+T record(std::string_view bytes, uint64_t offset, uint64_t index = 0) {
+  T value{};
+  offset += index * sizeof(T);
+  if (offset <= bytes.size() && bytes.size() - offset >= sizeof(T)) std::memcpy(&value, &bytes[offset], sizeof(T));
+  return value;
+}
+
+std::string_view string_at(std::string_view bytes, uint64_t offset) {
+  bytes.remove_prefix(std::min<uint64_t>(offset, bytes.size()));
+  return bytes.substr(0, bytes.find('\0'));
+}
+
+bool is_code_object(std::string_view bytes) {
+  const auto header = record<Elf64_Ehdr>(bytes, 0);
+  return bytes.starts_with(ELFMAG) && header.e_machine == EM_AMDGPU && header.e_type == ET_DYN;
+}
+
+std::vector<Elf64_Phdr> segments(std::string_view bytes) {
+  const auto header = record<Elf64_Ehdr>(bytes, 0);
+  std::vector<Elf64_Phdr> found;
+  found.reserve(header.e_phnum);
+  for (unsigned i = 0; i < header.e_phnum; ++i) found.push_back(record<Elf64_Phdr>(bytes, header.e_phoff, i));
+  return found;
+}
+
+}  // namespace
+
+std::vector<std::string_view> embedded_code_objects(const LoadedObject& object) {
+  std::vector<std::string_view> found;
+  if (object.is_rocr()) return found;  // It carries image kernels for every target.
+  for (const std::string_view segment : object.segments)
+    for (size_t at = segment.find(ELFMAG); at != std::string_view::npos; at = segment.find(ELFMAG, at + 1))
+      if (is_code_object(segment.substr(at))) found.push_back(segment.substr(at));
+  return found;
+}
+
+unsigned elf_machine(std::string_view file) { return record<Elf64_Ehdr>(file, 0).e_flags & 0xff; }
+
+std::optional<LoadedCode> LoadedCode::around(const AddressSpace& memory, uint64_t address) {
+  // The first segment holds the ELF header, and is loaded at the start of a page.
+  for (uint64_t base = address & -kPageSize;; base -= kPageSize) {
+    const auto* host = reinterpret_cast<const char*>(memory.find(base, kPageSize, Use::read));
+    if (!host) return std::nullopt;
+    if (!is_code_object({host, kPageSize})) continue;
+    uint64_t size = 0;
+    for (const Elf64_Phdr& segment : segments({host, kPageSize}))
+      if (segment.p_type == PT_LOAD) size = std::max(size, segment.p_vaddr + segment.p_memsz);
+    const auto* last = reinterpret_cast<const char*>(memory.find(base + size - 1, 1, Use::read));
+    if (address - base >= size || last != host + size - 1) return std::nullopt;
+    return LoadedCode(base, {host, size});
+  }
+}
+
+std::string_view LoadedCode::file() const {
+  const std::vector<Elf64_Phdr> loaded = segments(image_);
+  const auto matches = [&](std::string_view file) {
+    return std::ranges::all_of(loaded, [&](const Elf64_Phdr& segment) {
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W)) return true;
+      return segment.p_offset <= file.size() &&
+             file.substr(segment.p_offset, segment.p_filesz) == image_.substr(segment.p_vaddr, segment.p_filesz);
+    });
+  };
+  for (const LoadedObject& object : loaded_objects())
+    for (const std::string_view file : embedded_code_objects(object))
+      if (matches(file)) return file;
+  return {};
+}
+
+std::optional<std::string> LoadedCode::kernel_name(uint64_t descriptor) const {
+  uint64_t tables[DT_NUM] = {};
+  for (const Elf64_Phdr& segment : segments(image_)) {
+    if (segment.p_type != PT_DYNAMIC) continue;
+    for (uint64_t i = 0; i < segment.p_filesz / sizeof(Elf64_Dyn); ++i)
+      if (const auto entry = record<Elf64_Dyn>(image_, segment.p_vaddr, i); entry.d_tag >= 0 && entry.d_tag < DT_NUM)
+        tables[entry.d_tag] = entry.d_un.d_ptr;
+  }
+  // The hash table has one chain entry for each symbol.
+  const uint32_t symbols = tables[DT_HASH] ? record<uint32_t>(image_, tables[DT_HASH], 1) : 0;
+  for (uint32_t i = 0; i < symbols; ++i) {
+    const auto symbol = record<Elf64_Sym>(image_, tables[DT_SYMTAB], i);
+    if (symbol.st_value != descriptor - base_) continue;
+    const std::string_view name = string_at(image_, tables[DT_STRTAB] + symbol.st_name);
+    if (name.ends_with(".kd")) return std::string(name.substr(0, name.size() - 3));
+  }
+  return std::nullopt;
+}
+
+std::string LoadedCode::location(uint64_t pc) const {
+  const uint64_t offset = pc - base_;
+  const std::string_view elf = file();
+  const auto header = record<Elf64_Ehdr>(elf, 0);
+  for (unsigned i = 0; i < header.e_shnum; ++i) {
+    const auto section = record<Elf64_Shdr>(elf, header.e_shoff, i);
+    if (section.sh_type != SHT_SYMTAB) continue;
+    const auto names = record<Elf64_Shdr>(elf, header.e_shoff, section.sh_link);
+    for (uint64_t k = 0; k < section.sh_size / sizeof(Elf64_Sym); ++k) {
+      const auto symbol = record<Elf64_Sym>(elf, section.sh_offset, k);
+      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && offset - symbol.st_value < symbol.st_size)
+        return fmt::format("{}+{:#x}", string_at(elf, names.sh_offset + symbol.st_name), offset - symbol.st_value);
+    }
+  }
+  return fmt::format("offset {:#x}", offset);
+}
+
+}  // namespace doorbell::sim

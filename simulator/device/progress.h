@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+namespace doorbell::sim {
+
+class Dispatch;
+
+/// Tells the user what kernels are doing: on a terminal when one is slow, and for each of them in the debugging log.
+class Progress {
+ public:
+  Progress();
+
+  void running(const Dispatch& dispatch);
+  void finished(const Dispatch& dispatch);
+
+ private:
+  const bool on_terminal_;
+  const bool logging_;
+  std::mutex mutex_;
+  const Dispatch* shown_ = nullptr;
+  uint64_t shown_at_ = 0;
+};
+
+}  // namespace doorbell::sim

@@ -1,0 +1,148 @@
+#include "simulator/device/scheduler.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <chrono>
+#include <csignal>
+#include <thread>
+#include <utility>
+
+namespace doorbell::sim {
+namespace {
+
+/// Wave instructions between two looks at the queues. A kernel that needs fewer never wakes a second thread.
+constexpr int64_t kTurn = 30'000;
+/// After this many turns, a work-group may be spinning for one that has not started.
+constexpr unsigned kOldAge = 64;
+constexpr unsigned kGroupsPerComputeUnit = 4;
+constexpr uint64_t kShortestRest = 10'000, kLongestRest = 2'000'000;
+
+}  // namespace
+
+/// The tasks that run one dispatch.
+struct Crew {
+  std::shared_ptr<Dispatch> dispatch;
+  unsigned tasks = 1;
+};
+
+void Scheduler::add(Queue& queue) {
+  {
+    const std::lock_guard lock(queues_mutex_);
+    queues_.push_back(&queue);
+  }
+  const std::lock_guard lock(mutex_);
+  last_busy_ = now();
+  if (threads_ == 0) call_for_help();
+}
+
+void Scheduler::remove(Queue& queue) {
+  const std::lock_guard lock(queues_mutex_);
+  std::erase(queues_, &queue);
+}
+
+void Scheduler::submit(std::shared_ptr<Dispatch> dispatch) {
+  auto group = std::make_unique<WorkGroup>(dispatch);
+  const std::lock_guard lock(mutex_);
+  ready_.push_back({std::move(group), std::make_shared<Crew>(Crew{std::move(dispatch)})});
+  idle_turns_ = 0;
+}
+
+void Scheduler::nudge() {
+  {
+    const std::lock_guard lock(mutex_);
+    nudged_ = true;
+    if (resting_ < threads_) return;
+  }
+  wake_.notify_one();
+}
+
+void Scheduler::call_for_help() {
+  if (resting_ > 0) return wake_.notify_one();
+  if (threads_ == cores_) return;
+  ++threads_;
+  // The program's signal handlers expect to run on its own threads.
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread([this] { work(); }).detach();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+bool Scheduler::poll_queues() {
+  const std::shared_lock lock(queues_mutex_);
+  bool moved = false;
+  for (Queue* queue : queues_) moved |= queue->poll();
+  return moved;
+}
+
+void Scheduler::work() {
+  pthread_setname_np(pthread_self(), "doorbell-sim");
+  prctl(PR_SET_TIMERSLACK, kShortestRest / 2);
+  // The program may flush denormals, or trap on exceptions.
+  std::fesetenv(FE_DFL_ENV);
+  for (;;) {
+    const bool moved = poll_queues();
+    std::unique_lock lock(mutex_);
+    if (moved) last_busy_ = now();
+    // Once every work-group has been found waiting twice over, they wait for the host or for another thread.
+    if (idle_turns_ < 2 * ready_.size()) {
+      take_turn(lock);
+    } else if (!moved) {
+      rest(lock);
+      idle_turns_ = 0;
+    }
+  }
+}
+
+void Scheduler::rest(std::unique_lock<std::mutex>& lock) {
+  if (std::exchange(nudged_, false)) return;
+  ++resting_;
+  if (has_watcher_) {
+    wake_.wait(lock);
+  } else {
+    has_watcher_ = true;
+    // Polling so adds at most a quarter to the time that the program has left the device idle.
+    wake_.wait_for(lock, std::chrono::nanoseconds(std::clamp((now() - last_busy_) / 4, kShortestRest, kLongestRest)));
+    has_watcher_ = false;
+  }
+  --resting_;
+  nudged_ = false;
+}
+
+void Scheduler::take_turn(std::unique_lock<std::mutex>& lock) {
+  using enum WorkGroup::Outcome;
+  Task task = std::move(ready_.front());
+  ready_.pop_front();
+  lock.unlock();
+  Crew& crew = *task.crew;
+  Dispatch& dispatch = *crew.dispatch;
+  const WorkGroup::Outcome outcome = task.group->run(kTurn);
+  if (outcome == finished)
+    task.group.reset();
+  else
+    progress_.running(dispatch);
+
+  lock.lock();
+  idle_turns_ = outcome == idle ? idle_turns_ + 1 : 0;
+  if (outcome != idle) last_busy_ = now();
+  if (outcome == finished) {
+    if (--crew.tasks > 0) return;
+    lock.unlock();
+    progress_.finished(dispatch);
+    return dispatch.owner.finished(dispatch);
+  }
+
+  const bool may_be_stuck = outcome == idle || task.group->age() % kOldAge == 0;
+  const unsigned room = may_be_stuck ? kGroupsPerComputeUnit * Gpu::compute_units() : cores_;
+  if (crew.tasks < room && dispatch.claimed_groups() < dispatch.group_count) {
+    ++crew.tasks;
+    ready_.push_back({std::make_unique<WorkGroup>(crew.dispatch), task.crew});
+  }
+  ready_.push_back(std::move(task));
+  if (outcome == preempted && ready_.size() > 1) call_for_help();
+}
+
+}  // namespace doorbell::sim

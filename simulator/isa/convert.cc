@@ -1,0 +1,76 @@
+// Conversions between formats.
+
+#include "simulator/isa/floats.h"
+#include "simulator/isa/integers.h"
+
+namespace doorbell::sim {
+namespace {
+
+/// Truncates and saturates. A NaN gives zero.
+template <class Integer>
+Integer to_integer(double x) {
+  constexpr double kLowest = std::numeric_limits<Integer>::min(), kHighest = std::numeric_limits<Integer>::max();
+  const double number = x == x ? x : 0;  // NOLINT(misc-redundant-expression)
+  const double raised = number > kLowest ? number : kLowest;
+  return static_cast<Integer>(raised < kHighest ? raised : kHighest);
+}
+
+u32 half_toward_zero(float x) {
+  const auto nearest = static_cast<Half>(x);
+  return bits(nearest) - (std::abs(static_cast<float>(nearest)) > std::abs(x));
+}
+
+template <class To, class From>
+constexpr auto kConvert = [](From x) {
+  if constexpr (std::is_integral_v<To>)
+    return to_integer<To>(x);
+  else
+    return static_cast<To>(x);
+};
+
+template <unsigned byte>
+constexpr auto kByteToFloat = [](u32 a) { return static_cast<float>(static_cast<i32>(a >> 8 * byte & 0xff)); };
+
+}  // namespace
+
+void add_conversions(Table& table) {
+  const auto add = [&](std::string_view names, auto op) { table.add(names, vector(op)); };
+  const auto add_rare = [&](std::string_view names, auto op) { table.add(names, per_lane(op)); };
+  const auto add_both = [&](const std::string& name, auto op, const Semantics& in_lanes) {
+    table.add("v_" + name, in_lanes);
+    table.add("s_" + name, scalar(op));
+  };
+  add_both("cvt_f32_i32", kConvert<float, i32>, vector(kConvert<float, i32>));
+  add_both("cvt_f32_u32", kConvert<float, u32>, vector(kConvert<float, u32>));
+  add_both("cvt_i32_f32", kConvert<i32, float>, vector(kConvert<i32, float>));
+  add_both("cvt_u32_f32", kConvert<u32, float>, vector(kConvert<u32, float>));
+  add_both("cvt_f16_f32", kConvert<Half, float>, per_lane(kConvert<Half, float>));
+  add_both("cvt_f32_f16", kConvert<float, Half>, per_lane(kConvert<float, Half>));
+  table.add("s_cvt_hi_f32_f16", scalar([](u32 a) -> float { return from_bits<Half>(a >> 16); }));
+  add("v_cvt_f64_i32", kConvert<double, i32>);
+  add("v_cvt_f64_u32", kConvert<double, u32>);
+  add("v_cvt_i32_f64", kConvert<i32, double>);
+  add("v_cvt_u32_f64", kConvert<u32, double>);
+  add("v_cvt_f32_f64", kConvert<float, double>);
+  add("v_cvt_f64_f32", kConvert<double, float>);
+  add("v_cvt_f32_ubyte0", kByteToFloat<0>);
+  add_rare("v_cvt_f32_ubyte1", kByteToFloat<1>);
+  add_rare("v_cvt_f32_ubyte2", kByteToFloat<2>);
+  add_rare("v_cvt_f32_ubyte3", kByteToFloat<3>);
+  add_rare("v_cvt_f16_i16", kConvert<Half, i16>);
+  add_rare("v_cvt_f16_u16", kConvert<Half, u16>);
+  add_rare("v_cvt_i16_f16", kConvert<i16, Half>);
+  add_rare("v_cvt_u16_f16", kConvert<u16, Half>);
+  add_rare("v_cvt_i32_i16", [](i16 a) -> i32 { return a; });
+  add_rare("v_cvt_u32_u16", [](u16 a) -> u32 { return a; });
+  add_rare("v_cvt_flr_i32_f32 v_cvt_floor_i32_f32", [](float x) { return to_integer<i32>(std::floor(x)); });
+  add_rare("v_cvt_rpi_i32_f32 v_cvt_nearest_i32_f32", [](float x) { return to_integer<i32>(std::floor(x + 0.5)); });
+  add_rare("v_cvt_pk_u16_u32", [](u32 a, u32 b) { return saturate<u16>(a) | u32{saturate<u16>(b)} << 16; });
+  add_rare("v_cvt_pk_i16_i32", [](i32 a, i32 b) { return bits(saturate<i16>(a)) | u32{bits(saturate<i16>(b))} << 16; });
+
+  const auto pack_toward_zero = [](float a, float b) { return half_toward_zero(a) | half_toward_zero(b) << 16; };
+  add_rare("v_cvt_pkrtz_f16_f32 v_cvt_pk_rtz_f16_f32", pack_toward_zero);
+  table.add("s_cvt_pk_rtz_f16_f32", scalar(pack_toward_zero));
+}
+
+}  // namespace doorbell::sim

@@ -1,0 +1,129 @@
+// Operations that move values between lanes.
+
+#include "simulator/isa/cross_lane.h"
+
+#include <array>
+
+#include "simulator/isa/operation.h"
+
+namespace doorbell::sim {
+namespace {
+
+constexpr int kNoLane = -1;
+
+void read_lane(Wave& wave, const Step& step) {
+  wave.write_scalar(step.dst.index, wave.read<u32>(step.src[0], wave.read<u32>(step.src[1]) & (wave.size() - 1)));
+}
+
+void read_first_lane(Wave& wave, const Step& step) {
+  const u64 exec = wave.exec();
+  wave.write_scalar(step.dst.index, wave.read<u32>(step.src[0], exec ? std::countr_zero(exec) : 0));
+}
+
+void write_lane(Wave& wave, const Step& step) {
+  wave.write(step.dst, wave.read<u32>(step.src[1]) & (wave.size() - 1), wave.read<u32>(step.src[0]));
+}
+
+/// Gives each active lane the value of `data` in the lane that `source` names, or zero if that is not in `readable`.
+template <class Source>
+void gather(Wave& wave, const Step& step, const Operand& data, u64 readable, Source source) {
+  std::array<u32, kMaxLanes> values;
+  for_each_lane(wave.exec(), [&](unsigned lane) {
+    const int from = source(lane);
+    values[lane] = from != kNoLane && (readable >> from & 1) ? wave.read<u32>(data, from) : 0;
+  });
+  for_each_lane(wave.exec(), [&](unsigned lane) { wave.write(step.dst, lane, values[lane]); });
+}
+
+/// The lane that a byte address names. src[2] holds the number of lanes within reach, less one.
+unsigned addressed_lane(const Wave& wave, const Step& step, unsigned lane) {
+  const u32 reach = wave.read<u32>(step.src[2]);
+  return (lane & ~reach) | ((wave.read<u32>(step.src[0], lane) + step.offset) / 4 & reach);
+}
+
+void permute_backward(Wave& wave, const Step& step) {
+  gather(wave, step, step.src[1], wave.exec(), [&](unsigned lane) { return addressed_lane(wave, step, lane); });
+}
+
+void permute_forward(Wave& wave, const Step& step) {
+  std::array<int, kMaxLanes> sender;
+  sender.fill(kNoLane);
+  for_each_lane(wave.exec(), [&](unsigned lane) { sender[addressed_lane(wave, step, lane)] = lane; });
+  gather(wave, step, step.src[1], wave.exec(), [&](unsigned lane) { return sender[lane]; });
+}
+
+void swizzle(Wave& wave, const Step& step) {
+  const u32 pattern = step.offset;
+  gather(wave, step, step.src[0], wave.exec(), [&](unsigned lane) {
+    if (pattern & 0x8000) return (lane & ~3U) | (pattern >> lane % 4 * 2 & 3);
+    return (lane & 32) | ((((lane & pattern) | pattern >> 5) ^ pattern >> 10) & 31);
+  });
+}
+
+template <unsigned other_row>
+void permute_row(Wave& wave, const Step& step) {
+  const u64 selectors = u64{wave.read<u32>(step.src[2])} << 32 | wave.read<u32>(step.src[1]);
+  gather(wave, step, step.src[0], wave.all_lanes,
+         [&](unsigned lane) { return ((lane & ~15U) ^ other_row) | (selectors >> lane % 16 * 4 & 15); });
+}
+
+void swap_halves(Wave& wave, const Step& step) {
+  if (wave.size() == 64) gather(wave, step, step.src[0], wave.all_lanes, [](unsigned lane) { return lane ^ 32; });
+}
+
+int dpp_source(const DppControl& control, int lane) {
+  using enum DppControl::Pattern;
+  const int n = static_cast<int>(control.argument), row = lane & ~15, column = lane & 15;
+  switch (control.pattern) {
+    case quad_perm: return (lane & ~3) | (n >> lane % 4 * 3 & 3);
+    case dpp8: return (lane & ~7) | (n >> lane % 8 * 3 & 7);
+    case row_shl: return column + n < 16 ? lane + n : kNoLane;
+    case row_shr: return column >= n ? lane - n : kNoLane;
+    case row_ror: return row | ((column - n) & 15);
+    case wave_shl: return lane < 63 ? lane + 1 : kNoLane;
+    case wave_shr: return lane > 0 ? lane - 1 : kNoLane;
+    case wave_rol: return (lane + 1) & 63;
+    case wave_ror: return (lane - 1) & 63;
+    case row_mirror: return lane ^ 15;
+    case row_half_mirror: return lane ^ 7;
+    case row_bcast: return lane <= n ? kNoLane : n == 15 ? row - 1 : 31;
+    case row_share: return row | n;
+    case row_xmask: return lane ^ n;
+  }
+  return kNoLane;
+}
+
+void dpp(Wave& wave, const Step& step) {
+  const auto control = from_bits<DppControl>(step.src[1].constant);
+  const u64 readable = control.fetch_inactive ? wave.all_lanes : wave.exec();
+  u64 writing = 0;
+  gather(wave, step, step.src[0], readable, [&](unsigned lane) {
+    const int from = dpp_source(control, static_cast<int>(lane));
+    const bool enabled = (control.row_mask >> lane / 16 & 1) && (control.bank_mask >> lane / 4 % 4 & 1);
+    if (enabled && (control.zero_if_missing || (from != kNoLane && (readable >> from & 1)))) writing |= 1ULL << lane;
+    return from;
+  });
+  wave.write_scalar(slot::kExec, writing);
+}
+
+}  // namespace
+
+void add_cross_lane_operations(Table& table) {
+  const auto add = [&](std::string_view names, Handler run, int sources) {
+    Semantics semantics{Kind::cross_lane, run, Type::u32};
+    std::fill_n(semantics.sources.begin(), sources, Type::u32);
+    table.add(names, semantics);
+  };
+  add("v_readlane_b32", read_lane, 2);
+  add("v_readfirstlane_b32", read_first_lane, 1);
+  add("v_writelane_b32", write_lane, 2);
+  add("ds_bpermute_b32", permute_backward, 3);
+  add("ds_permute_b32", permute_forward, 3);
+  add("ds_swizzle_b32", swizzle, 1);
+  add("v_permlane16_b32", permute_row<0>, 3);
+  add("v_permlanex16_b32", permute_row<16>, 3);
+  add("v_permlane64_b32", swap_halves, 1);
+  add(".dpp", dpp, 2);
+}
+
+}  // namespace doorbell::sim
