@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -49,7 +48,7 @@ class DOORBELL_API Construct {
   void capture();
 
   struct Started {
-    Fence fence;
+    Fence fence;  ///< A default one if the device had nothing to do.
     /// Nothing that is left to do changes the host's memory or what is mapped, so a construct that depends on this one
     /// may start at once, behind `fence`.
     bool chainable;

@@ -28,6 +28,9 @@ class DOORBELL_API Target {
   /// The kernel for the region that the host knows by this address; null if the device has no code for it.
   const Kernel* kernel(const void* region) const;
 
+  /// The host's address for the start of this device memory, if a construct has mapped it. For reverse offload.
+  std::optional<HostAddress> host_address(DeviceRange range) const;
+
   /// For Image::load. What an image adds is withdrawn when it is unloaded.
   void add_kernel(const void* region, const Kernel& kernel);
   /// A `declare target` variable, present for good. The first image to add a host range keeps it.
@@ -73,8 +76,9 @@ class DOORBELL_API Image {
 DOORBELL_API void add_image(Image& image, const Requirements& requirements = {});
 DOORBELL_API void remove_image(Image& image);
 
-/// The devices are numbered at the first call: those that the images can run on come first, so that the default device
-/// is one of them. Host devices count only if an image has code for them. The number after the last is the host's.
+/// The devices are numbered at the first call: NVIDIA's, AMD's, then host devices, leaving out those that can run no
+/// image, so that such a device is never the default. An image added later may add devices at the end. The number after
+/// the last is the host's.
 DOORBELL_API int device_count();
 /// Whether the devices have been numbered.
 DOORBELL_API bool devices_in_use();

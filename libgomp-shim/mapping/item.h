@@ -11,6 +11,15 @@ namespace doorbell::mapping {
 
 using HostAddress = std::uintptr_t;
 
+struct HostRange {
+  HostAddress begin = 0;
+  HostAddress end = 0;
+
+  std::size_t bytes() const { return end - begin; }
+  bool contains(HostRange other) const { return begin <= other.begin && other.end <= end; }
+  bool overlaps(HostRange other) const { return begin < other.end && other.begin < end; }
+};
+
 /// One list item. The items of a construct take effect together: a mapping's reference count changes once however many
 /// items name it, `to` copies if the construct created the mapping, and `from` copies if it drops the last reference.
 /// Storage is placed in the order given, so an enclosing item comes before its parts. Pointers are resolved afterwards.
@@ -24,13 +33,13 @@ struct Item {
     private_pointer,
     /// A mapped range. One of no bytes is never created: it refers to the mapping that holds `host`, if there is one.
     storage,
-    /// The next `bytes` items are storage for members of the structure at `host`, by rising address. They keep their
-    /// offsets and share one reference count, and what lies between them is not mapped.
+    /// The next `bytes` items are storage for members of the structure at `host`. They keep their offsets and
+    /// share one reference count, and what lies between them is not mapped.
     structure,
     /// The device's address for `host`, which the program will see. Counts no reference.
     address,
-    /// The pointer at `host`, mapped as storage if it is not inside any. Its device copy is set when the construct
-    /// creates it, when it was null before, or with `always`. Later copies treat it as plain data.
+    /// The pointer at `host`, mapped as storage if it is not inside any. Its device copy is set when this item or
+    /// its descriptor creates the mapping, or with `always`. Later copies treat it as plain data.
     pointer,
     /// Attaches the pointer at `host`, if that is mapped, until as many detaches have followed. A region detaches at
     /// its end. No copy in either direction changes an attached pointer.
@@ -49,7 +58,10 @@ struct Item {
     argument = 1 << 7,        ///< `result` is the kernel's next argument.
     null_if_absent = 1 << 8,  ///< An address with no mapping becomes null, and not the host's.
     lasting = 1 << 9,         ///< Attached for the life of its mapping, and set again whenever its target differs.
-    descriptor = 1 << 10,     ///< Copied again whenever one of the `pointer` items that follow inside it is set.
+    /// Holds the `pointer` items that follow inside it. They are also set when they were null before, and it is copied
+    /// again whenever one is set.
+    descriptor = 1 << 10,
+    ordered = 1 << 11,  ///< The program itself must list this structure's members by rising address.
   };
 
   HostAddress host = 0;
@@ -67,7 +79,8 @@ struct Item {
   DeviceAddress result = 0;
 
   bool has(unsigned any_of) const { return (flags & any_of) != 0; }
-  HostAddress end() const { return host + bytes; }
+  /// What it maps.
+  HostRange range() const { return {host, host + (kind == Kind::pointer ? sizeof(void*) : bytes)}; }
 };
 
 /// Where a construct stands in the program, for messages.

@@ -8,11 +8,6 @@
 
 namespace doorbell::mapping {
 
-struct HostRange {
-  HostAddress begin = 0;
-  HostAddress end = 0;
-};
-
 /// The program broke a mapping rule. The text names the item, the mapping that it collides with and the construct.
 struct DOORBELL_API MappingError : Error {
   enum class Rule {

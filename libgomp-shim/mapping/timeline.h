@@ -30,6 +30,8 @@ class DOORBELL_API Timeline {
  public:
   /// Made at the first call. A thread waits for its constructs when it ends.
   static Timeline& of_this_thread();
+  /// Null if this thread has no construct open.
+  static Timeline* busy_on_this_thread();
 
   Timeline();
   ~Timeline();
@@ -42,7 +44,6 @@ class DOORBELL_API Timeline {
   /// submitted with none: programs rely on those being done in order.
   void wait(std::span<const Dependence> dependences);
   void wait_for_all();
-  bool idle() const;
 
  private:
   class State;

@@ -1,0 +1,500 @@
+#include "libgomp-shim/mapping/planner.h"
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+
+#include "plugin/core/settings.h"
+
+namespace doorbell::mapping {
+namespace {
+
+using Kind = Item::Kind;
+using Rule = MappingError::Rule;
+
+/// Device::allocate aligns to this, or to the size if that is less.
+constexpr std::size_t pool_alignment = 256;
+
+/// A region copies a variable of its own back in the same submission as its kernel, before it knows that no other
+/// construct has joined the mapping. Above this size, a second submission costs less than a wasted copy might.
+constexpr std::size_t largest_early_copy = 2_MiB;
+
+HostAddress read_pointer(HostAddress pointer) {
+  HostAddress value;
+  std::memcpy(&value, pointer_to(pointer), sizeof value);
+  return value;
+}
+
+/// What an item looks for: an empty section, for the mapping that holds its address.
+HostRange probe(const Item& item) {
+  const HostRange range = item.range();
+  return {range.begin, std::max(range.end, range.begin + 1)};
+}
+
+DeviceAddress untranslated(const Item& item, HostAddress host) { return item.has(Item::null_if_absent) ? 0 : host; }
+
+}  // namespace
+
+// What entering, exiting and updating share.
+
+void Planner::begin() {
+  plan.clear();
+  references_.clear();
+  flight.begin();
+}
+
+void Planner::refuse(Rule rule, const Item& item, HostRange existing) const {
+  throw MappingError(rule, item, existing, target_->number(), *site_);
+}
+
+bool Planner::is_new(const Mapping& mapping) const {
+  return mapping.leader->flight_created_it && mapping.leader->flight == flight.number();
+}
+
+void Planner::follow(const Mapping& mapping) {
+  const Flight::Number& other = mapping.leader->flight;
+  if (other.landed() || other == flight.number()) return;
+  if (plan.await_on_device.empty() || plan.await_on_device.back() != other) plan.await_on_device.push_back(other);
+}
+
+/// Every copy of mapped storage is planned here.
+void Planner::copy(std::vector<Plan::Copy>& copies, const Item& item, const Mapping& mapping) const {
+  const HostRange wanted = item.range();
+  const HostRange mapped{std::max(wanted.begin, mapping.host.begin), std::min(wanted.end, mapping.host.end)};
+  table_->for_each_unattached(mapping, mapped, [&](HostRange part) {
+    // A structure's members often follow an item for the whole of it.
+    if (!copies.empty() && HostRange{copies.back().host, copies.back().host + copies.back().bytes}.contains(part))
+      return;
+    copies.push_back({part.begin, mapping.translate(part.begin), part.bytes()});
+  });
+}
+
+void Planner::add_reference(const Item& item, Mapping& mapping) {
+  references_.push_back(
+      {mapping.leader, item.has(Item::hold) ? Mapping::hold_unit : Mapping::dynamic_unit, item.has(Item::remove)});
+}
+
+/// Leaves one reference per mapping and kind of count.
+void Planner::merge_references() {
+  if (references_.size() < 2) return;
+  std::ranges::sort(references_, std::greater{});  // Puts a removal before a release.
+  const auto repeats = std::ranges::unique(
+      references_, [](const Reference& a, const Reference& b) { return a.leader == b.leader && a.unit == b.unit; });
+  references_.erase(repeats.begin(), repeats.end());
+}
+
+// Entering.
+
+void Planner::enter(std::span<Item> items, bool region) {
+  region_ = region;
+  if (items.empty()) return begin();
+  if (region) {
+    const TableLock::Reading reading(table_->lock);
+    if (try_enter(items, false)) return;
+  }
+  const std::lock_guard writing(table_->lock);
+  try_enter(items, true);
+}
+
+bool Planner::try_enter(std::span<Item> items, bool exclusive) {
+  begin();
+  exclusive_ = exclusive;
+  copies_back_ = false;
+  structure_.last = nullptr;
+  mappings_.clear();
+  for (Item& item : items) item.progress = 0;
+
+  bool has_pointers = false;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    Item& item = items[index];
+    Mapping*& mapping = mappings_.emplace_back();
+    item.result = item.host - item.bias;
+    if (item.kind == Kind::private_copy || item.kind == Kind::private_pointer) {
+      plan.has_private_items = true;
+    } else if (item.kind == Kind::value || item.host == 0) {
+      // Passed as it is. A null address is an absent optional argument, or an array that is not allocated.
+    } else if (item.kind == Kind::storage && item.bytes != 0) {
+      if (!(item.has(Item::descriptor) ? place_descriptor(items.subspan(index), mapping) : place(item, mapping)))
+        return false;
+    } else if (item.kind == Kind::structure) {
+      if (!open_structure(items.subspan(index))) return false;
+    } else {
+      has_pointers = true;
+      if (item.kind == Kind::pointer && !place(item, mapping)) return false;
+      if (item.kind == Kind::storage && structure_.last) {
+        item.result += structure_.displacement;
+        item.progress = created;  // An empty member has its place whether or not anything is mapped there.
+      }
+    }
+    if (&item == structure_.last) structure_.last = nullptr;
+  }
+
+  for (std::size_t index = 0; has_pointers && index < items.size(); ++index) {
+    Item& item = items[index];
+    if (item.host == 0) continue;
+    if (item.kind == Kind::address || (item.kind == Kind::storage && item.bytes == 0)) {
+      resolve_address(item);
+    } else if (item.kind == Kind::attach) {
+      if (!attach(item)) return false;
+    } else if (item.kind == Kind::pointer && mappings_[index] &&
+               (item.has(Item::always) || (item.progress & (created | to_be_set)) != 0)) {
+      set_pointer(item, *mappings_[index]);
+    }
+  }
+
+  // After the attachments, which these copies go round.
+  for (std::size_t index = 0; copies_back_ && index < items.size(); ++index)
+    if ((items[index].progress & copied_back) != 0) copy(plan.to_host, items[index], *mappings_[index]);
+
+  merge_references();
+  for (const auto& [leader, unit, remove] : references_) {
+    if (exclusive)
+      leader->references.store(leader->references.load(std::memory_order_relaxed) + unit, std::memory_order_relaxed);
+    else
+      leader->references.fetch_add(unit, std::memory_order_relaxed);
+  }
+  plan.counts = !references_.empty();
+  return true;
+}
+
+/// `items` begins with the structure.
+bool Planner::open_structure(std::span<Item> items) {
+  Item& whole = items.front();
+  const std::span<const Item> members = items.subspan(1, whole.bytes);
+  if (members.empty()) return true;
+  HostRange span = members.front().range();
+  for (const Item& member : members) span = {std::min(span.begin, member.host), std::max(span.end, member.range().end)};
+
+  structure_ = {.last = &members.back()};
+  if (Mapping* existing = table_->overlapping({whole.host, std::max(span.end, span.begin + 1)})) {
+    structure_.present = true;
+    structure_.leader = existing;
+    structure_.displacement = existing->translate(0);
+  } else if (!table_->shared_memory.load(std::memory_order_relaxed) && span.bytes() != 0) {
+    if (!exclusive_) return false;
+    if (const auto stray = std::ranges::is_sorted_until(members, {}, &Item::host);
+        whole.has(Item::ordered) && stray != members.end())
+      refuse(Rule::members_order, *stray, std::prev(stray)->range());
+    const Placement placement = allocate(span, whole.alignment_log2);
+    structure_.block = placement.block;
+    structure_.displacement = placement.address - span.begin;
+  }
+  whole.result += structure_.displacement;
+  return true;
+}
+
+/// Finds or creates the mapping for storage or a pointer, and plans the item's copies.
+bool Planner::place(Item& item, Mapping*& mapping) {
+  const HostRange range = item.range();
+  mapping = table_->overlapping(range);
+  if (structure_.last && structure_.present && (!mapping || mapping->translate(0) != structure_.displacement))
+    refuse(Rule::late_member, item, structure_.leader->host);
+
+  const bool only_sets = item.kind == Kind::pointer && item.has(Item::always);
+  if (mapping) {
+    if (!mapping->host.contains(range) && !item.has(Item::implicit)) refuse(Rule::overlap, item, mapping->host);
+  } else {
+    if (table_->shared_memory.load(std::memory_order_relaxed)) {
+      if (item.kind == Kind::pointer) item.result = item.host;
+      return true;
+    }
+    if (item.has(Item::present) || only_sets) refuse(Rule::absent, item);
+    if (!exclusive_) return false;
+    mapping = &create(item);
+    item.progress |= created;
+  }
+
+  item.result = mapping->translate(item.host) - (item.kind == Kind::pointer ? 0 : item.bias);
+  const bool fresh = is_new(*mapping);
+  if (only_sets)
+    follow(*mapping);
+  else
+    refer(item, *mapping);
+  if (item.kind == Kind::pointer) return true;
+
+  if (item.has(Item::to) && (fresh || item.has(Item::always))) {
+    copy(plan.to_device, item, *mapping);
+    plan.overwrites_present |= !fresh;
+  }
+  if (region_ && item.has(Item::from) && (item.has(Item::always) || (fresh && item.bytes <= largest_early_copy))) {
+    item.progress |= copied_back;
+    copies_back_ = true;
+  }
+  return true;
+}
+
+/// `items` begins with the descriptor.
+bool Planner::place_descriptor(std::span<Item> items, Mapping*& mapping) {
+  Item& descriptor = items.front();
+  if (!place(descriptor, mapping)) return false;
+  if (!mapping) return true;
+
+  const bool is_created = (descriptor.progress & created) != 0;
+  const bool was_null = mapping->has_null_pointer || mapping->life != Mapping::Life::counted;
+  bool sets_any = false;
+  bool sets_null = false;
+  for (Item& pointer : items.subspan(1)) {
+    if (pointer.kind != Kind::pointer || !descriptor.range().contains(pointer.range())) break;
+    const bool null = read_pointer(pointer.host) == 0;
+    if (!is_created && !pointer.has(Item::always) && (null || !was_null)) break;
+    pointer.progress |= to_be_set;
+    sets_any = true;
+    sets_null |= null;
+  }
+  if (!sets_any) return true;
+  if (sets_null != mapping->has_null_pointer) {
+    if (!exclusive_) return false;
+    mapping->has_null_pointer = sets_null;
+  }
+  copy(plan.to_device, descriptor, *mapping);
+  return true;
+}
+
+Mapping& Planner::create(const Item& item) {
+  const HostRange host = item.range();
+  const Placement placement = structure_.last ? Placement{structure_.block, host.begin + structure_.displacement}
+                                              : allocate(host, item.alignment_log2);
+  Mapping& mapping = table_->create(host, placement.address, Mapping::Life::counted);
+  if (structure_.last && structure_.leader) {
+    mapping.leader = structure_.leader;
+    mapping.next_member = std::exchange(structure_.leader->next_member, &mapping);
+  } else {
+    structure_.leader = &mapping;
+    mapping.block = placement.block;
+    ++placement.block->mappings;
+    mapping.flight = flight.number();
+    mapping.flight_created_it = true;
+  }
+  plan.creates = true;
+  if (!table_->departures.empty()) follow_departures(host);
+  if (!table_->links.empty()) set_links(mapping);
+  return mapping;
+}
+
+Planner::Placement Planner::allocate(HostRange host, unsigned alignment_log2) {
+  Device& device = target_->device();
+  const std::size_t alignment = std::size_t{1} << alignment_log2;
+  // The checker finds an overrun only between separate allocations.
+  if (region_ && host.bytes() <= Plan::largest_packed && alignment <= pool_alignment && !settings().check) {
+    if (plan.pack == 0) {
+      plan.pack = device.allocate(Plan::pack_bytes);
+      plan.pack_used = 0;
+      pack_block_ = &table_->make_block(plan.pack);
+    }
+    if (const DeviceAddress address = plan.take_from_pack(host.bytes(), alignment, host.begin))
+      return {pack_block_, address};
+  }
+  const std::size_t slack = alignment > pool_alignment ? alignment : host.begin & (alignment - 1);
+  const DeviceAddress start = device.allocate(std::max(host.bytes() + slack, alignment));
+  return {&table_->make_block(start), start + ((host.begin - start) & (alignment - 1))};
+}
+
+void Planner::follow_departures(HostRange host) {
+  table_->forget_departed();
+  for (const Table::Departure& departure : table_->departures)
+    if (departure.host.overlaps(host)) plan.await_on_host.push_back(departure.flight);
+}
+
+void Planner::set_links(const Mapping& mapping) {
+  // Several images may declare one variable, but variables do not overlap.
+  for (auto link = std::make_reverse_iterator(table_->links.lower_bound(mapping.host.end));
+       link != table_->links.rend() && link->second.end > mapping.host.begin; ++link)
+    plan.stores.push_back({link->second.pointer, mapping.translate(link->first)});
+}
+
+void Planner::refer(Item& item, Mapping& mapping) {
+  Mapping& leader = *mapping.leader;
+  if (!is_new(leader)) {
+    follow(leader);
+    if (!leader.joined.load(std::memory_order_relaxed)) leader.joined.store(true, std::memory_order_relaxed);
+  }
+  if (leader.life != Mapping::Life::counted) return;
+  item.progress |= counted;
+  add_reference(item, mapping);
+}
+
+/// For a `use_device` item or an empty section.
+void Planner::resolve_address(Item& item) {
+  const bool is_section = item.kind == Kind::storage;
+  Mapping* mapping = is_section ? table_->holding(item.host) : table_->pointed_at(item.host);
+  if (!mapping) {
+    if ((item.progress & created) != 0 || table_->shared_memory.load(std::memory_order_relaxed)) return;
+    if (item.has(Item::present)) refuse(Rule::absent, item);
+    item.result = untranslated(item, item.result);
+    return;
+  }
+  item.result = mapping->translate(item.host) - item.bias;
+  if (is_section) {
+    refer(item, *mapping);
+  } else {
+    plan.shows_addresses = true;
+    follow(*mapping);
+  }
+}
+
+DeviceAddress Planner::pointer_value(const Item& item) const {
+  const HostAddress value = read_pointer(item.host);
+  if (value == 0) return 0;
+  const HostAddress section = value + item.bias;
+  const Mapping* target = item.kind == Kind::pointer ? table_->pointed_at(section) : table_->holding(section);
+  return target ? target->translate(value) : untranslated(item, value);
+}
+
+void Planner::set_pointer(const Item& item, const Mapping& holder) {
+  plan.stores.push_back({holder.translate(item.host), pointer_value(item)});
+}
+
+bool Planner::attach(Item& item) {
+  Mapping* holder = table_->holding(item.host);
+  item.result = holder ? holder->translate(item.host) : item.host;
+  if (!holder) return true;
+  if (!exclusive_) return false;
+
+  follow(*holder);
+  Attachment& attachment = table_->attach(*holder, item.host);
+  const bool first = attachment.count == 0 && !attachment.lasting;
+  const DeviceAddress value = pointer_value(item);
+  if (item.has(Item::lasting)) {
+    attachment.lasting = true;
+  } else {
+    ++attachment.count;
+    item.progress |= attached;
+    plan.attaches = true;
+  }
+  if (!first && (!item.has(Item::lasting) || value == attachment.value)) return true;
+
+  attachment.value = value;
+  plan.stores.push_back({item.result, value});
+  // A construct that finds the pointer attached stores nothing, so it must wait for this store.
+  if (Mapping& leader = *holder->leader; leader.flight != flight.number()) {
+    leader.flight = flight.number();
+    leader.flight_created_it = false;
+  }
+  return true;
+}
+
+// Exiting.
+
+void Planner::exit(std::span<Item> items, Exit exit) {
+  const bool may_be_last = exit != Exit::region || plan.creates || plan.attaches;
+  const bool has_references = plan.counts;
+  begin();
+  if (!may_be_last) {
+    if (!has_references) return;
+    const TableLock::Reading reading(table_->lock);
+    find_references(items, exit);
+    if (try_drop_references()) return;
+    references_.clear();
+  }
+
+  const std::lock_guard writing(table_->lock);
+  find_references(items, exit);
+  drop_references();
+
+  // Pointers are detached after the copies are planned, so that these leave the host's pointers alone.
+  bool detaches = false;
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    const Item& item = items[index];
+    detaches |= item.kind == Kind::detach || item.kind == Kind::attach;
+    const Mapping* mapping = mappings_[index];
+    if (!mapping || !item.has(Item::from)) continue;
+    const Mapping& leader = *mapping->leader;
+    const bool last = leader.life == Mapping::Life::counted && leader.references.load(std::memory_order_relaxed) == 0;
+    const bool up_to_date = exit == Exit::region && (item.progress & copied_back) != 0 && !leader.joined;
+    if ((last && !up_to_date) || (item.has(Item::always) && exit != Exit::region)) {
+      follow(leader);
+      copy(plan.to_host, item, *mapping);
+    }
+  }
+  if (detaches)
+    for (const Item& item : items)
+      if (exit == Exit::unstructured ? item.kind == Kind::detach : (item.progress & attached) != 0) detach(item);
+
+  if (!table_->departures.empty()) table_->forget_departed();
+  const Mapping* previous = nullptr;
+  for (const Reference& reference : references_) {
+    Mapping* leader = reference.leader;
+    if (std::exchange(previous, leader) == leader || leader->references.load(std::memory_order_relaxed) != 0) continue;
+    follow(*leader);
+    // Its creator may be a region that is still copying it back.
+    if (!plan.to_host.empty() || !plan.await_on_device.empty()) {
+      for (const Mapping* member = leader; member; member = member->next_member)
+        table_->departures.push_back({member->host, flight.number()});
+    }
+    if (const DeviceAddress unused = table_->remove(*leader)) plan.releases.push_back(unused);
+  }
+}
+
+void Planner::find_references(std::span<const Item> items, Exit exit) {
+  mappings_.clear();
+  for (const Item& item : items) {
+    Mapping*& mapping = mappings_.emplace_back();
+    if (item.kind != Kind::storage && item.kind != Kind::pointer) continue;
+    const bool has_reference = exit == Exit::unstructured || (item.progress & counted) != 0;
+    if (!has_reference && !item.has(Item::always)) continue;
+    mapping = table_->overlapping(probe(item));
+    if (!mapping) {
+      if (exit == Exit::unstructured && item.has(Item::present) && !table_->shared_memory) refuse(Rule::absent, item);
+    } else if (has_reference && mapping->leader->life == Mapping::Life::counted) {
+      add_reference(item, *mapping);
+    }
+  }
+  merge_references();
+}
+
+bool Planner::try_drop_references() {
+  for (auto reference = references_.begin(); reference != references_.end(); ++reference) {
+    std::atomic<std::uint64_t>& count = reference->leader->references;
+    std::uint64_t seen = count.load(std::memory_order_relaxed);
+    const auto outlives = [&] { return seen > reference->unit && seen % Mapping::hold_unit != 0; };
+    while (outlives() && !count.compare_exchange_weak(seen, seen - reference->unit, std::memory_order_relaxed)) {
+    }
+    if (outlives()) continue;
+    for (const Reference& dropped : std::span(references_.begin(), reference))
+      dropped.leader->references.fetch_add(dropped.unit, std::memory_order_relaxed);
+    return false;
+  }
+  return true;
+}
+
+void Planner::drop_references() {
+  for (const auto& [leader, unit, remove] : references_) {
+    const std::uint64_t count = leader->references.load(std::memory_order_relaxed);
+    const std::uint64_t dynamic = count % Mapping::hold_unit;
+    const std::uint64_t of_this_kind = unit == Mapping::hold_unit ? count - dynamic : dynamic;
+    leader->references.store(count - (remove ? of_this_kind : std::min(unit, of_this_kind)), std::memory_order_relaxed);
+  }
+}
+
+void Planner::detach(const Item& item) {
+  Mapping* holder = table_->holding(item.host);
+  if (!holder || !table_->detach(*holder, item.host)) return;
+  Mapping& leader = *holder->leader;
+  if (leader.life == Mapping::Life::counted && leader.references.load(std::memory_order_relaxed) == 0) return;
+  follow(leader);
+  plan.stores.push_back({holder->translate(item.host), read_pointer(item.host)});
+  // The next attachment must not be overtaken by this store.
+  leader.flight = flight.number();
+  leader.flight_created_it = false;
+}
+
+// Updating.
+
+void Planner::update(std::span<const Item> items) {
+  begin();
+  const TableLock::Reading reading(table_->lock);
+  for (const Item& item : items) {
+    if (item.kind != Kind::storage || item.bytes == 0) continue;
+    const Mapping* mapping = table_->overlapping(item.range());
+    if (!mapping) {
+      if (item.has(Item::present) && !table_->shared_memory) refuse(Rule::absent, item);
+      continue;
+    }
+    if (!mapping->host.contains(item.range())) refuse(Rule::overlap, item, mapping->host);
+    follow(*mapping);
+    if (item.has(Item::to)) copy(plan.to_device, item, *mapping);
+    if (item.has(Item::from)) copy(plan.to_host, item, *mapping);
+  }
+}
+
+}  // namespace doorbell::mapping

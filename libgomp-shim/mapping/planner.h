@@ -1,0 +1,166 @@
+// OpenMP's mapping rules: what a construct's items do to the table, and which copies follow from that.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "libgomp-shim/mapping/devices.h"
+#include "libgomp-shim/mapping/mapping_error.h"
+#include "libgomp-shim/mapping/table.h"
+
+namespace doorbell::mapping {
+
+/// What is left to do once the table is changed and unlocked, in this order.
+struct Plan {
+  struct Copy {
+    HostAddress host;
+    DeviceAddress device;
+    std::size_t bytes;
+  };
+  struct Store {
+    DeviceAddress pointer;
+    std::uint64_t value;
+  };
+
+  /// A region's small variables share one allocation of this size, so that they travel as one transfer.
+  static constexpr std::size_t pack_bytes = 2_KiB;
+  static constexpr std::size_t largest_packed = 256;
+
+  std::vector<Flight::Number> await_on_host;    ///< They write host memory that this construct may read.
+  std::vector<Flight::Number> await_on_device;  ///< They fill device memory that this construct uses.
+  std::vector<Copy> to_device;
+  std::vector<Store> stores;
+  std::vector<Copy> to_host;
+  std::vector<DeviceAddress> releases;
+
+  DeviceAddress pack = 0;
+  std::size_t pack_used = 0;
+
+  bool has_private_items = false;
+  bool shows_addresses = false;     ///< The program will see a device address.
+  bool overwrites_present = false;  ///< A copy goes to a mapping that was there before.
+  bool creates = false;
+  bool attaches = false;
+  bool counts = false;
+
+  void clear();
+  bool transfers() const { return !to_device.empty() || !stores.empty() || !to_host.empty(); }
+  /// Room in the pack, at `offset` modulo `alignment`; 0 if there is none.
+  DeviceAddress take_from_pack(std::size_t bytes, std::size_t alignment, std::size_t offset);
+};
+
+/// Plans one construct at a time. Each call is atomic for the table's other users, and begins a flight, which the
+/// caller lands once the plan is carried out.
+class Planner {
+ public:
+  /// Exits that undo an entry drop only the references that it took.
+  enum class Exit { unstructured, data_region, region };
+
+  Plan plan;
+  Flight flight;
+
+  void bind(Target& target, const Site& site) {
+    target_ = &target;
+    table_ = &target.table();
+    site_ = &site;
+  }
+
+  void enter(std::span<Item> items, bool region);
+  void exit(std::span<Item> items, Exit exit);
+  void update(std::span<const Item> items);
+
+ private:
+  /// Item::progress.
+  enum Progress : std::uint8_t {
+    counted = 1 << 0,
+    created = 1 << 1,
+    attached = 1 << 2,
+    to_be_set = 1 << 3,
+    copied_back = 1 << 4,  ///< Right after the kernel, in the hope that the region holds the last reference.
+  };
+
+  struct Reference {
+    Mapping* leader;
+    std::uint64_t unit;
+    bool remove;
+    auto operator<=>(const Reference&) const = default;
+  };
+
+  /// The structure whose members are being placed.
+  struct Structure {
+    const Item* last = nullptr;
+    DeviceAddress displacement = 0;  ///< From the host's addresses to the device's.
+    bool present = false;
+    Block* block = nullptr;
+    Mapping* leader = nullptr;
+  };
+
+  struct Placement {
+    Block* block;
+    DeviceAddress address;
+  };
+
+  // Those that return a bool give up, with the table unchanged, if they need the exclusive lock and lack it.
+  bool try_enter(std::span<Item> items, bool exclusive);
+  bool open_structure(std::span<Item> items);
+  bool place(Item& item, Mapping*& mapping);
+  bool place_descriptor(std::span<Item> items, Mapping*& mapping);
+  bool attach(Item& item);
+  bool try_drop_references();
+
+  Mapping& create(const Item& item);
+  Placement allocate(HostRange host, unsigned alignment_log2);
+  void follow_departures(HostRange host);
+  void set_links(const Mapping& mapping);
+  void resolve_address(Item& item);
+  void refer(Item& item, Mapping& mapping);
+  void set_pointer(const Item& item, const Mapping& holder);
+  DeviceAddress pointer_value(const Item& item) const;
+
+  void find_references(std::span<const Item> items, Exit exit);
+  void drop_references();
+  void detach(const Item& item);
+
+  void begin();
+  void add_reference(const Item& item, Mapping& mapping);
+  void merge_references();
+  void follow(const Mapping& mapping);
+  bool is_new(const Mapping& mapping) const;
+  void copy(std::vector<Plan::Copy>& copies, const Item& item, const Mapping& mapping) const;
+  [[noreturn]] void refuse(MappingError::Rule rule, const Item& item, HostRange existing = {}) const;
+
+  Target* target_ = nullptr;
+  Table* table_ = nullptr;
+  const Site* site_ = nullptr;
+
+  // Of the call in progress.
+  bool region_ = false;
+  bool exclusive_ = false;
+  bool copies_back_ = false;
+  Block* pack_block_ = nullptr;
+  Structure structure_;
+  std::vector<Mapping*> mappings_;  ///< Parallel to the items.
+  std::vector<Reference> references_;
+};
+
+inline void Plan::clear() {
+  await_on_host.clear();
+  await_on_device.clear();
+  to_device.clear();
+  stores.clear();
+  to_host.clear();
+  releases.clear();
+  pack = 0;
+  has_private_items = shows_addresses = overwrites_present = creates = attaches = counts = false;
+}
+
+inline DeviceAddress Plan::take_from_pack(std::size_t bytes, std::size_t alignment, std::size_t offset) {
+  const std::size_t start = pack_used + ((offset - pack - pack_used) & (alignment - 1));
+  if (pack == 0 || bytes > largest_packed || start + bytes > pack_bytes) return 0;
+  pack_used = start + bytes;
+  return pack + start;
+}
+
+}  // namespace doorbell::mapping

@@ -1,0 +1,60 @@
+#include "libgomp-shim/mapping/table.h"
+
+namespace doorbell::mapping {
+
+const Mapping* Table::stored_at(DeviceRange range) const {
+  for (const auto& [end, mapping] : mappings_)
+    if (mapping.life == Mapping::Life::counted && mapping.device < range.address + range.bytes &&
+        range.address < mapping.translate(end))
+      return &mapping;
+  return nullptr;
+}
+
+Mapping& Table::create(HostRange host, DeviceAddress device, Mapping::Life life) {
+  return mappings_.try_emplace(host.end, host, device, life).first->second;
+}
+
+DeviceAddress Table::remove(Mapping& leader) {
+  Block* const block = leader.block;
+  for (Mapping* member = &leader; member;) {
+    const HostRange host = member->host;
+    if (member->attachments != 0)
+      attachments_.erase(attachments_.lower_bound(host.begin), attachments_.lower_bound(host.end));
+    member = member->next_member;
+    mappings_.erase(mappings_.find(host.end));
+  }
+  if (!block || --block->mappings != 0) return 0;
+  const DeviceAddress unused = block->address;
+  nodes_.destroy(block);
+  return unused;
+}
+
+void Table::withdraw(const void* image) {
+  const auto contribution = contributions.extract(image);
+  if (!contribution) return;
+  for (const void* region : contribution.mapped().kernels) kernels.erase(region);
+  for (const HostAddress variable : contribution.mapped().variables) remove(*holding(variable));
+  for (const auto link : contribution.mapped().links) links.erase(link);
+}
+
+void Table::forget_departed() {
+  std::erase_if(departures, [](const Departure& departure) { return departure.flight.landed(); });
+}
+
+Attachment& Table::attach(Mapping& holder, HostAddress pointer) {
+  const auto [entry, added] = attachments_.try_emplace(pointer);
+  holder.attachments += added;
+  return entry->second;
+}
+
+bool Table::detach(Mapping& holder, HostAddress pointer) {
+  const auto entry = attachments_.find(pointer);
+  if (entry == attachments_.end()) return false;
+  Attachment& attachment = entry->second;
+  if (attachment.count == 0 || --attachment.count != 0 || attachment.lasting) return false;
+  attachments_.erase(entry);
+  --holder.attachments;
+  return true;
+}
+
+}  // namespace doorbell::mapping
