@@ -21,8 +21,3 @@ libgomp_shim_libmapping_la_SOURCES = \
   libgomp-shim/mapping/timeline.cc \
   libgomp-shim/mapping/timeline.h
 
-dropin_LTLIBRARIES += lib/doorbell/libdoorbell-mapping.la
-lib_doorbell_libdoorbell_mapping_la_SOURCES =
-nodist_EXTRA_lib_doorbell_libdoorbell_mapping_la_SOURCES = link-as.cc
-lib_doorbell_libdoorbell_mapping_la_LIBADD = libgomp-shim/libmapping.la lib/doorbell/libdoorbell.la $(FMT_LIBS) -ldl
-lib_doorbell_libdoorbell_mapping_la_LDFLAGS = $(DROPIN_LDFLAGS)

@@ -62,6 +62,10 @@ struct Item {
     /// again whenever one is set.
     descriptor = 1 << 10,
     ordered = 1 << 11,  ///< The program itself must list this structure's members by rising address.
+    close = 1 << 12,    ///< Gets device storage even where the host's could be shared.
+    /// An empty section that no mapping holds refers to the next one above, if that was mapped as a section of an
+    /// array that begins at or below `host`.
+    extended = 1 << 13,
   };
 
   HostAddress host = 0;

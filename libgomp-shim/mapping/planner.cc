@@ -25,12 +25,6 @@ HostAddress read_pointer(HostAddress pointer) {
   return value;
 }
 
-/// What an item looks for: an empty section, for the mapping that holds its address.
-HostRange probe(const Item& item) {
-  const HostRange range = item.range();
-  return {range.begin, std::max(range.end, range.begin + 1)};
-}
-
 DeviceAddress untranslated(const Item& item, HostAddress host) { return item.has(Item::null_if_absent) ? 0 : host; }
 
 }  // namespace
@@ -194,7 +188,7 @@ bool Planner::place(Item& item, Mapping*& mapping) {
   if (mapping) {
     if (!mapping->host.contains(range) && !item.has(Item::implicit)) refuse(Rule::overlap, item, mapping->host);
   } else {
-    if (table_->shared_memory.load(std::memory_order_relaxed)) {
+    if (table_->shared_memory.load(std::memory_order_relaxed) && (!item.has(Item::close) || structure_.last)) {
       if (item.kind == Kind::pointer) item.result = item.host;
       return true;
     }
@@ -255,6 +249,7 @@ Mapping& Planner::create(const Item& item) {
   const Placement placement = structure_.last ? Placement{structure_.block, host.begin + structure_.displacement}
                                               : allocate(host, item.alignment_log2);
   Mapping& mapping = table_->create(host, placement.address, Mapping::Life::counted);
+  if (item.kind == Kind::storage) mapping.base -= item.bias;
   if (structure_.last && structure_.leader) {
     mapping.leader = structure_.leader;
     mapping.next_member = std::exchange(structure_.leader->next_member, &mapping);
@@ -316,7 +311,7 @@ void Planner::refer(Item& item, Mapping& mapping) {
 /// For a `use_device` item or an empty section.
 void Planner::resolve_address(Item& item) {
   const bool is_section = item.kind == Kind::storage;
-  Mapping* mapping = is_section ? table_->holding(item.host) : table_->pointed_at(item.host);
+  Mapping* mapping = is_section ? table_->referred_to(item) : table_->pointed_at(item.host);
   if (!mapping) {
     if ((item.progress & created) != 0 || table_->shared_memory.load(std::memory_order_relaxed)) return;
     if (item.has(Item::present)) refuse(Rule::absent, item);
@@ -432,7 +427,7 @@ void Planner::find_references(std::span<const Item> items, Exit exit) {
     if (item.kind != Kind::storage && item.kind != Kind::pointer) continue;
     const bool has_reference = exit == Exit::unstructured || (item.progress & counted) != 0;
     if (!has_reference && !item.has(Item::always)) continue;
-    mapping = table_->overlapping(probe(item));
+    mapping = table_->referred_to(item);
     if (!mapping) {
       if (exit == Exit::unstructured && item.has(Item::present) && !table_->shared_memory) refuse(Rule::absent, item);
     } else if (has_reference && mapping->leader->life == Mapping::Life::counted) {

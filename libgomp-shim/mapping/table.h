@@ -34,7 +34,8 @@ struct Mapping {
 
   HostRange host;
   DeviceAddress device;
-  Block* block = nullptr;  ///< Null unless counted.
+  HostAddress base = host.begin;  ///< Of the array of which it is a section.
+  Block* block = nullptr;         ///< Null unless counted.
 
   /// The members of a structure form a list, whose first keeps the count and the flight for all.
   Mapping* leader = this;
@@ -98,6 +99,13 @@ class Table {
   Mapping* pointed_at(HostAddress address) const {
     Mapping* mapping = holding(address);
     return mapping ? mapping : holding(address - 1);
+  }
+  /// What an item refers to. Only for an empty one can that be a mapping that it does not overlap.
+  Mapping* referred_to(const Item& item) const {
+    if (item.range().bytes() != 0) return overlapping(item.range());
+    Mapping* const next = overlapping({item.host, ~HostAddress{0}});
+    if (!next) return nullptr;
+    return next->host.begin <= item.host || (item.has(Item::extended) && next->base <= item.host) ? next : nullptr;
   }
   /// The counted mapping that overlaps this device memory. Linear: only reverse offload asks.
   const Mapping* stored_at(DeviceRange range) const;

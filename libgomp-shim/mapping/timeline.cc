@@ -28,6 +28,7 @@ class Timeline::State {
 
   bool busy() const { return oldest_.load(std::memory_order_acquire) != next_ && !waiting_; }
 
+  /// With no construct, the job only watches its predecessors, and nothing follows it.
   void submit(Construct::Lease construct, std::span<const Dependence> dependences, Completion completion) {
     if (next_ - oldest_.load(std::memory_order_acquire) == max_open) [[unlikely]]
       wait_for(next_ - max_open);
@@ -36,11 +37,17 @@ class Timeline::State {
     Job& job = open_job(std::move(construct), completion);
     const Serial serial = next_ - 1;
     for_each_predecessor(dependences, serial, [&](Serial predecessor) { link(slot(predecessor), job); });
-    record(dependences, serial, job);
+    if (job.construct) record(dependences, serial, job);
     if (job.blockers != 0) return;
     Agenda agenda;
     agenda.ready.push(job);
     work_off(agenda, lock);
+  }
+
+  bool has_predecessors(std::span<const Dependence> dependences) {
+    bool found = false;
+    for_each_predecessor(dependences, next_, [&](Serial) { found = true; });
+    return found;
   }
 
   void wait(std::span<const Dependence> dependences) {
@@ -120,8 +127,8 @@ class Timeline::State {
     if (oldest_.load(std::memory_order_relaxed) == next_) first_in_ring_ = next_;  // Short bursts reuse warm slots.
     if (next_ - first_in_ring_ == jobs_.size() && jobs_.size() < max_open) jobs_.emplace_back().owner = this;
     Job& job = slot(next_++);
-    job.target = &construct->target();
-    job.may_follow = construct->action() != Action::exit;
+    job.target = construct ? &construct->target() : nullptr;
+    job.may_follow = construct && construct->action() != Action::exit;
     job.construct = std::move(construct);
     job.completion = completion;
     job.phase.store(Phase::blocked, std::memory_order_relaxed);
@@ -226,6 +233,7 @@ class Timeline::State {
   }
 
   static void start(Job& job, Agenda& agenda, std::unique_lock<std::mutex>& lock) {
+    if (!job.construct) return agenda.finished.push(job);
     lock.unlock();
     Construct::Started started = job.construct->start(job.fences, {on_completion, &job});
     started.chainable &= enabled(Optimisation::chaining);
@@ -270,7 +278,7 @@ class Timeline::State {
     const auto phase = [&] { return job.phase.load(std::memory_order_acquire); };
     waiting_ = true;
     poll_until([&] { return phase() != Phase::blocked; });
-    job.target->device().wait(job.started.fence);
+    if (job.target) job.target->device().wait(job.started.fence);
     poll_until([&] { return phase() == Phase::done; });
     waiting_ = false;
   }
@@ -325,6 +333,12 @@ Timeline::~Timeline() = default;
 
 void Timeline::submit(Construct::Lease construct, std::span<const Dependence> dependences, Completion completion) {
   state_->submit(std::move(construct), dependences, completion);
+}
+
+bool Timeline::when_done(std::span<const Dependence> dependences, Completion completion) {
+  if (!state_->has_predecessors(dependences)) return false;
+  state_->submit(nullptr, dependences, completion);
+  return true;
 }
 
 void Timeline::wait(std::span<const Dependence> dependences) { state_->wait(dependences); }

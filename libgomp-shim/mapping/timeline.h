@@ -40,6 +40,10 @@ class DOORBELL_API Timeline {
   /// once the construct and all its predecessors are done.
   void submit(Construct::Lease construct, std::span<const Dependence> dependences, Completion completion = {});
 
+  /// Calls `completion`, on any thread, once the constructs that `wait` would wait for are done. Returns false, and
+  /// does not call it, if there are none.
+  bool when_done(std::span<const Dependence> dependences, Completion completion);
+
   /// Waits for the constructs that a task with these dependences would follow, and for any data construct that was
   /// submitted with none: programs rely on those being done in order.
   void wait(std::span<const Dependence> dependences);
