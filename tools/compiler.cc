@@ -5,30 +5,22 @@
 #include <utility>
 
 #include "plugin/core/error.h"
+#include "plugin/images/target_id.h"
+#include "tools/targets.h"
 #include "tools/text.h"
 
 namespace doorbell::tools {
 namespace {
 
-/// Clang's stand-in device: the host's processor, with memory of its own.
-constexpr const char* host_target = "x86_64";
-
-std::vector<std::string> select(std::vector<std::string> targets, bool (*wanted)(const std::string&)) {
-  std::erase_if(targets, [&](const std::string& target) { return !wanted(target); });
-  return targets;
-}
-
 /// GCC spells "gfx90a:xnack-" as "-march=gfx90a -mxnack=off".
-std::string gcn_options(const std::string& target) {
-  const std::vector<std::string> parts = split(target, ":");
-  std::string flags = "-march=" + parts.front();
-  for (auto feature = parts.begin() + 1; feature != parts.end(); ++feature) {
-    const std::string name = feature->substr(0, feature->size() - 1);
-    if ((name != "xnack" && name != "sramecc") || (!feature->ends_with('+') && !feature->ends_with('-')))
-      fail("{} has an unknown feature; the known ones are xnack+, xnack-, sramecc+ and sramecc-", target);
-    flags += fmt::format(" -m{}={}", name == "xnack" ? name : "sram-ecc", feature->ends_with('+') ? "on" : "off");
-  }
-  return flags;
+std::string gcn_options(const TargetId& target) {
+  const auto option = [](const char* name, TargetId::Feature feature) {
+    return feature == TargetId::Feature::any
+               ? ""
+               : fmt::format(" -m{}={}", name, feature == TargetId::Feature::on ? "on" : "off");
+  };
+  return "-march=" + (target.processor == "gfx803" ? "fiji" : target.processor) + option("xnack", target.xnack) +
+         option("sram-ecc", target.sramecc);
 }
 
 }  // namespace
@@ -47,15 +39,35 @@ Compiler::Compiler(CommandLine command) : command_(std::move(command)) {
   });
 }
 
-CommandLine Compiler::offload_flags(const std::vector<std::string>& targets, bool links) const {
-  for (const std::string& target : targets)
-    if (!is_amd_target(target) && !is_nvidia_target(target) && !(is_clang_ && target == host_target))
-      fail("{} is no target of {}; targets look like gfx906, gfx90a:xnack- or sm_80{}", target, command_.back(),
-           is_clang_ ? ", and x86_64 is the host device" : "");
-  return is_clang_ ? clang_flags(targets, links) : gcc_flags(targets, links);
+std::vector<std::string> Compiler::settle(const std::vector<std::string>& asked) const {
+  if (std::ranges::count(asked, host_target) != 0 && (!is_clang_ || asked.size() > 1))
+    fail("{} is Clang's host device, and cannot be built by GCC or beside another target", host_target);
+  std::vector<std::string> targets;
+  for (const std::string& target : asked) {
+    std::string built = is_clang_ || !is_amd_target(target) ? target : gcc_target_for(target);
+    if (std::ranges::count(targets, built) == 0) targets.push_back(std::move(built));
+  }
+  return targets;
 }
 
-CommandLine Compiler::gcc_flags(const std::vector<std::string>& targets, bool links) const {
+/// From GCC 15, a distribution may ship device libraries for a family's generic target in place of its members'.
+std::string Compiler::gcc_target_for(const std::string& target) const {
+  TargetId id = TargetId::parse(target);
+  const Processor* processor = find_processor(id.processor);
+  if (version_ < 15 || !processor || processor->generic.empty()) return target;
+  const auto has_libraries = [&](std::string_view name) {
+    return find_file(fmt::format("accel/amdgcn-amdhsa/{}", name)).has_value();
+  };
+  if (!has_libraries(id.processor) && has_libraries(processor->generic)) id.processor = processor->generic;
+  return id.text();
+}
+
+CommandLine Compiler::offload_flags(const std::vector<std::string>& targets, const CompilerArguments& arguments) const {
+  if (is_clang_) return clang_flags(targets, arguments.links());
+  return gcc_flags(targets, arguments.links(), is_fortran_ || arguments.names_library("gfortran"));
+}
+
+CommandLine Compiler::gcc_flags(const std::vector<std::string>& targets, bool links, bool fortran) const {
   std::vector<std::string> triples;
   CommandLine flags;
   const auto add = [&](const char* triple, const char* package, const std::string& options) {
@@ -68,11 +80,10 @@ CommandLine Compiler::gcc_flags(const std::vector<std::string>& targets, bool li
   };
 
   if (const auto amd = select(targets, is_amd_target); !amd.empty())
-    add("amdgcn-amdhsa", "amdgcn", gcn_options(amd.front()));
+    add("amdgcn-amdhsa", "amdgcn", gcn_options(TargetId::parse(amd.front())));
   if (const auto nvidia = select(targets, is_nvidia_target); !nvidia.empty()) {
     // The driver compiles PTX for any newer GPU. A ptxas on PATH would only check it, and new ones refuse old ISAs.
-    const auto oldest = std::ranges::min(
-        nvidia, {}, [](const std::string& target) { return std::strtoul(target.c_str() + 3, nullptr, 10); });
+    const std::string oldest = std::ranges::min(nvidia, {}, compute_capability);
     add("nvptx-none", "nvptx", fmt::format("-march-map={} -Wa,--no-verify -latomic", oldest));
   }
   flags.push_back("-foffload=" + join(triples, ","));
@@ -80,15 +91,13 @@ CommandLine Compiler::gcc_flags(const std::vector<std::string>& targets, bool li
 
   // Some distributions turn on hardening that no GPU has.
   flags.emplace_back("-foffload-options=-fno-stack-protector -fcf-protection=none");
-  flags.emplace_back(is_fortran_ ? "-foffload-options=-lgfortran -lm" : "-foffload-options=-lm");
+  flags.emplace_back(fortran ? "-foffload-options=-lgfortran -lm" : "-foffload-options=-lm");
   // The offload table of GCC 12 and 13 needs relocations in read-only data, and the linker would warn on every link.
   if (version_ < 14) flags.emplace_back("-Wl,-z,notext");
   return flags;
 }
 
 CommandLine Compiler::clang_flags(const std::vector<std::string>& targets, bool links) const {
-  if (std::ranges::find(targets, host_target) != targets.end() && targets.size() > 1)
-    fail("Clang cannot put x86_64 and GPU targets in one --offload-arch list");
   CommandLine flags{targets.front() == host_target ? "-fopenmp-targets=x86_64-pc-linux-gnu"
                                                    : "--offload-arch=" + join(targets, ",")};
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "tools/compiler_arguments.h"
 #include "tools/process.h"
 
 namespace doorbell::tools {
@@ -18,13 +19,16 @@ class Compiler {
   const CommandLine& command() const { return command_; }
   bool is_clang() const { return is_clang_; }
 
-  /// GCC takes one AMD target at a time, and Clang any number. Throws if the compiler cannot build for one of them.
-  CommandLine offload_flags(const std::vector<std::string>& targets, bool links) const;
+  /// The targets to build, in order to cover those asked for. Throws if one is not for this compiler.
+  std::vector<std::string> settle(const std::vector<std::string>& asked) const;
+  /// GCC takes the first AMD target alone, and Clang all of them. Throws if an offload compiler is missing.
+  CommandLine offload_flags(const std::vector<std::string>& targets, const CompilerArguments& arguments) const;
 
  private:
-  CommandLine gcc_flags(const std::vector<std::string>& targets, bool links) const;
+  CommandLine gcc_flags(const std::vector<std::string>& targets, bool links, bool fortran) const;
   CommandLine clang_flags(const std::vector<std::string>& targets, bool links) const;
   CommandLine clang_amd_libraries(const std::vector<std::string>& targets, bool links) const;
+  std::string gcc_target_for(const std::string& target) const;
   Outcome ask(const CommandLine& arguments) const;
   /// The path of a file on the compiler's own library path.
   std::optional<std::string> find_file(const std::string& name) const;
@@ -34,8 +38,5 @@ class Compiler {
   bool is_fortran_ = false;
   unsigned version_ = 0;
 };
-
-inline bool is_amd_target(const std::string& target) { return target.starts_with("gfx"); }
-inline bool is_nvidia_target(const std::string& target) { return target.starts_with("sm_"); }
 
 }  // namespace doorbell::tools

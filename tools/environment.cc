@@ -54,12 +54,7 @@ bool choose_simulation(const Settings& chosen) {
   return simulate;
 }
 
-/// Tcl substitutes nothing in a word whose every special character is escaped.
-std::string tcl_quoted(const std::string& word) {
-  std::string quoted = "\"";
-  for (const char c : word) quoted.append(std::string_view("\"\\$[]{}").find(c) != std::string::npos, '\\') += c;
-  return quoted + '"';
-}
+std::string tcl_quoted(const std::string& word) { return '"' + backslashed(word, "\"\\$[]{}") + '"'; }
 
 }  // namespace
 

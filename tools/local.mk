@@ -4,13 +4,21 @@ tools_doorbell_SOURCES = \
   tools/cc.h \
   tools/compiler.cc \
   tools/compiler.h \
+  tools/compiler_arguments.cc \
+  tools/compiler_arguments.h \
   tools/environment.cc \
   tools/environment.h \
+  tools/files.cc \
+  tools/files.h \
+  tools/gcn_object.cc \
+  tools/gcn_object.h \
   tools/installation.cc \
   tools/installation.h \
   tools/main.cc \
   tools/process.cc \
   tools/process.h \
+  tools/targets.cc \
+  tools/targets.h \
   tools/text.cc \
   tools/text.h
 tools_doorbell_CPPFLAGS = $(AM_CPPFLAGS) -DDROPIN_FROM_BIN='"$(dropin_from_bin)"'

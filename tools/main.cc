@@ -13,7 +13,7 @@
 #include "tools/cc.h"
 #include "tools/environment.h"
 #include "tools/process.h"
-#include "tools/text.h"
+#include "tools/targets.h"
 
 namespace doorbell::tools {
 namespace {

@@ -1,10 +1,6 @@
 #include "tools/text.h"
 
-#include <algorithm>
-#include <cctype>
 #include <cstdlib>
-
-#include "plugin/core/error.h"
 
 namespace doorbell::tools {
 
@@ -23,14 +19,10 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
   return text;
 }
 
-std::vector<std::string> parse_targets(std::string_view list) {
-  std::vector<std::string> targets;
-  for (std::string target : split(list, ",; \t")) {
-    std::ranges::transform(target, target.begin(), [](unsigned char c) { return std::tolower(c); });
-    if (std::ranges::find(targets, target) == targets.end()) targets.push_back(std::move(target));
-  }
-  if (targets.empty()) fail("the list of targets is empty; write it like gfx906,gfx90a,sm_80");
-  return targets;
+std::string backslashed(std::string_view text, std::string_view special) {
+  std::string escaped;
+  for (const char c : text) escaped.append(special.find(c) == std::string_view::npos ? "" : "\\") += c;
+  return escaped;
 }
 
 std::string variable(const char* name) {

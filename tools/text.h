@@ -12,8 +12,8 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
-/// A list of targets as people type it, in lower case and without repeats. Throws if it is empty.
-std::vector<std::string> parse_targets(std::string_view list);
+/// With a backslash before each of the `special` characters.
+std::string backslashed(std::string_view text, std::string_view special);
 
 /// An environment variable's value; empty if it is not set.
 std::string variable(const char* name);
