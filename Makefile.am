@@ -6,7 +6,8 @@ AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidde
 # The drop-in libraries have a folder of their own, so that they never replace the compiler's.
 # They find each other through $ORIGIN, so that an installed tree can be moved.
 dropindir = $(exec_prefix)/lib/doorbell
-dropin_from_bin = $(shell realpath -ms --relative-to='$(bindir)' '$(dropindir)')
+relative_path = $(shell realpath -ms --relative-to='$(1)' '$(2)')
+dropin_from_bin = $(call relative_path,$(bindir),$(dropindir))
 DROPIN_LDFLAGS = -Wl,-rpath,'$$ORIGIN' -Wl,-z,defs -Wl,-z,nodelete
 
 # Each folder's local.mk adds to these.
@@ -20,7 +21,7 @@ BUILT_SOURCES =
 CLEANFILES =
 CLEAN_FOLDERS = stage
 DROPIN_LINKS =
-EXTRA_DIST =
+EXTRA_DIST = .ci .clang-format .clang-tidy bootstrap
 UNIT_TESTS =
 
 # Further names in the drop-in folder, as NAME=TARGET. The simulator has a folder to itself, which can go on the library
@@ -34,6 +35,7 @@ include tools/local.mk
 include examples/local.mk
 include bench/local.mk
 include docs/local.mk
+include packaging/local.mk
 include testsuite/local.mk
 
 # $(call make_dropin_links,FOLDER)
@@ -65,3 +67,11 @@ restage:
 
 clean-local:
 	rm -rf $(CLEAN_FOLDERS)
+
+# The style checks. FILES='plugin/core tools/cc.cc' narrows them.
+.PHONY: lint lint-format lint-shell lint-tidy
+lint: lint-format lint-shell lint-tidy
+lint-format lint-shell:
+	@$(srcdir)/.ci/lint $(@:lint-%=%)
+lint-tidy: $(BUILT_SOURCES)
+	@$(srcdir)/.ci/lint tidy $(DEFS) -I. $(foreach flags,$(filter %_CPPFLAGS,$(.VARIABLES)),$($(flags)))

@@ -1,0 +1,7 @@
+examplesdir = $(pkgdatadir)/examples
+dist_examples_DATA = examples/CMakeLists.txt examples/halo.c examples/heat.c examples/orbit.cc examples/pi.f90
+dist_examples_SCRIPTS = examples/demo
+
+.PHONY: demo
+demo: stage
+	@PATH="$$PWD/stage/bin:$$PATH" $(srcdir)/examples/demo

@@ -21,7 +21,7 @@ tools_doorbell_SOURCES = \
   tools/targets.h \
   tools/text.cc \
   tools/text.h
-tools_doorbell_CPPFLAGS = $(AM_CPPFLAGS) -DDROPIN_FROM_BIN='"$(dropin_from_bin)"'
+tools_doorbell_CPPFLAGS = $(AM_CPPFLAGS) $(CLI11_CFLAGS) $(JSON_CFLAGS) -DDROPIN_FROM_BIN='"$(dropin_from_bin)"'
 tools_doorbell_LDFLAGS = -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/$(dropin_from_bin)'
 tools_doorbell_LDADD = lib/doorbell/libdoorbell.la $(FMT_LIBS)
 
