@@ -4,7 +4,8 @@
 /* { dg-output-not "survived" } */
 /* { dg-shouldfail "the region ends the program" } */
 
-/* { dg-case trap } */
+/* The stock GCN plugin hangs as it exits, waiting on the queue that the trap has stopped. */
+/* { dg-case trap { !(stock && gcc && amdgcn) } } */
 
 /* Clang's devices have no abort or exit. */
 /* { dg-case abort { gcc } } */
@@ -29,7 +30,8 @@ int main(int argc, char** argv) {
       if (i == 57) abort();
   }
   if (is_case(argc, argv, "exit")) {
-#pragma omp target
+    /* With more threads, those that GCC leaves waiting for work time out and abort. */
+#pragma omp target teams num_teams(1) thread_limit(1)
     exit(7);
   }
 #endif
