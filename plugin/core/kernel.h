@@ -25,6 +25,9 @@ struct LaunchRequest {
   std::int64_t thread_limit = any;
   std::uint64_t trip_count = 0;  ///< 0 where unknown.
   std::uint32_t dynamic_group_bytes = 0;
+  /// The second and third dimensions of the teams and the threads, which only Clang's `ompx_bare` has.
+  std::array<std::uint32_t, 2> more_teams{};
+  std::array<std::uint32_t, 2> more_threads{};
 
   /// OpenACC's gangs, workers and vector length; 0 leaves one to the runtime. Null for OpenMP.
   const std::array<std::uint32_t, 3>* openacc_dimensions = nullptr;

@@ -7,3 +7,21 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/gcc_image.h \
   plugin/images/target_id.cc \
   plugin/images/target_id.h
+
+plugin_libruntime_la_SOURCES += \
+  plugin/images/clang_code.cc \
+  plugin/images/clang_code.h \
+  plugin/images/clang_geometry.cc \
+  plugin/images/clang_geometry.h \
+  plugin/images/clang_image.cc \
+  plugin/images/clang_image.h \
+  plugin/images/clang_kernel.cc \
+  plugin/images/clang_kernel.h \
+  plugin/images/clang_printf.cc \
+  plugin/images/clang_printf.h \
+  plugin/images/clang_rpc.cc \
+  plugin/images/clang_rpc.h \
+  plugin/images/clang_rpc_calls.cc \
+  plugin/images/clang_rpc_calls.h \
+  plugin/images/clang_rpc_port.cc \
+  plugin/images/clang_rpc_port.h

@@ -1,0 +1,32 @@
+// The device code in a Clang program: what each object was built for, and which one a device gets.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plugin/core/api.h"
+#include "plugin/core/device_info.h"
+
+namespace doorbell {
+
+struct DOORBELL_API ClangCode {
+  /// `bytes` is one image as Clang registers it, and must outlive this. Reads only the header.
+  explicit ClangCode(std::string_view bytes);
+
+  std::string_view bytes;
+  /// Nothing for what no back end loads, such as LLVM bitcode. `target` then says what it is.
+  std::optional<Architecture> architecture;
+  std::string target;  ///< "gfx90a:xnack-", "sm_90a" or "x86_64".
+};
+
+/// The candidate that suits the device best. Null if none runs on it.
+DOORBELL_API const ClangCode* best_clang_code(std::span<const ClangCode> candidates, const DeviceInfo& device);
+
+/// Why none of the candidates runs on the device, with every target named and the fix; nothing if one does.
+DOORBELL_API std::optional<std::string> clang_code_mismatch(std::span<const ClangCode> candidates,
+                                                            const DeviceInfo& device);
+
+}  // namespace doorbell
