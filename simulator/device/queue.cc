@@ -1,10 +1,26 @@
 #include "simulator/device/queue.h"
 
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
 namespace doorbell::sim {
 namespace {
 
 /// Kept in a doorbell between rings. Producers may ring out of order, so only the fact that one rang is of use.
 constexpr uint64_t kSilent = UINT64_MAX;
+
+constexpr int kNotExiting = -1;
+/// Set if the process calls exit after a fault.
+std::atomic<int> exit_status = kNotExiting;
+
+/// GCC's own plugin answers a fault with exit, whose handlers launch a kernel on the queue that failed and would wait
+/// for it for ever.
+[[noreturn]] void abandon_exit(int status) {
+  if (ftrylockfile(stdout) == 0) fflush(stdout);
+  _exit(status ? status : EXIT_FAILURE);
+}
 
 }  // namespace
 
@@ -20,7 +36,11 @@ Queue::Queue(Gpu& gpu, const Ring& ring, uint64_t& doorbell)
 
 bool Queue::poll() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (!lock || stopped_) return false;
+  if (!lock) return false;
+  if (stopped_) {
+    if (const int status = exit_status; status != kNotExiting && doorbell_ != kSilent) abandon_exit(status);
+    return false;
+  }
   if (doorbell_ != kSilent) {
     doorbell_ = kSilent;
     end_ = write_index_;
@@ -41,6 +61,8 @@ void Queue::stop() {
 void Queue::fail(const Fault& fault) {
   if (stopped_.exchange(true)) return;
   gpu_.say(fault.what());
+  doorbell_ = kSilent;
+  on_exit([](int status, void*) { exit_status = status & 0xff; }, nullptr);
   report(fault);
 }
 

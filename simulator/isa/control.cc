@@ -129,7 +129,7 @@ void add_control_operations(Table& table) {
       "s_waitcnt_depctr s_wait_alu s_wait_idle s_wait_loadcnt s_wait_storecnt s_wait_samplecnt s_wait_bvhcnt "
       "s_wait_expcnt s_wait_dscnt s_wait_kmcnt s_wait_loadcnt_dscnt s_wait_storecnt_dscnt s_delay_alu s_clause "
       "s_setprio s_wakeup s_icache_inv s_inst_prefetch s_set_inst_prefetch_distance s_prefetch_data s_prefetch_inst "
-      "s_sendmsg",
+      "s_sendmsg s_version s_singleuse_vdst",
       {});
 }
 

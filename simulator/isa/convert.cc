@@ -65,6 +65,11 @@ void add_conversions(Table& table) {
   add_rare("v_cvt_u32_u16", [](u16 a) -> u32 { return a; });
   add_rare("v_cvt_flr_i32_f32 v_cvt_floor_i32_f32", [](float x) { return to_integer<i32>(std::floor(x)); });
   add_rare("v_cvt_rpi_i32_f32 v_cvt_nearest_i32_f32", [](float x) { return to_integer<i32>(std::floor(x + 0.5)); });
+  add_rare("v_cvt_pk_u8_f32", [](float x, u32 byte, u32 old) {
+    return (old & ~(0xffU << byte % 4 * 8)) | u32{to_integer<uint8_t>(std::nearbyint(x))} << byte % 4 * 8;
+  });
+  add_rare("v_sat_pk_u8_i16",
+           [](i32 a) -> u16 { return saturate<uint8_t>(bit_field(a, 0, 16)) | saturate<uint8_t>(a >> 16) << 8; });
   add_rare("v_cvt_pk_u16_u32", [](u32 a, u32 b) { return saturate<u16>(a) | u32{saturate<u16>(b)} << 16; });
   add_rare("v_cvt_pk_i16_i32", [](i32 a, i32 b) { return bits(saturate<i16>(a)) | u32{bits(saturate<i16>(b))} << 16; });
 

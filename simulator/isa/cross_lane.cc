@@ -1,4 +1,4 @@
-// Operations that move values between lanes.
+// Operations that move values between lanes, or between registers chosen at run time.
 
 #include "simulator/isa/cross_lane.h"
 
@@ -71,6 +71,21 @@ void swap_halves(Wave& wave, const Step& step) {
   if (wave.size() == 64) gather(wave, step, step.src[0], wave.all_lanes, [](unsigned lane) { return lane ^ 32; });
 }
 
+/// A move between registers that lie further on by src[1] for the source and by src[2] for the result.
+void move_indexed(Wave& wave, const Step& step) {
+  const auto displace = [&](Operand operand, const Operand& distance) {
+    const unsigned index = operand.index + (wave.read<u32>(distance) & 0xff) * operand.stride;
+    // An index out of range means the first register.
+    operand.index = index < (operand.is_vector() ? slot::kAgprs : slot::kVcc) || distance.is_constant() ? index
+                    : operand.is_vector()                                                               ? slot::kVgprs
+                                                                                                        : 0;
+    return operand;
+  };
+  const Operand from = displace(step.src[0], step.src[1]), to = displace(step.dst, step.src[2]);
+  for_each_lane(to.is_vector() ? wave.exec() : 1,
+                [&](unsigned lane) { wave.write(to, lane, wave.read<u32>(from, lane)); });
+}
+
 int dpp_source(const DppControl& control, int lane) {
   using enum DppControl::Pattern;
   const int n = static_cast<int>(control.argument), row = lane & ~15, column = lane & 15;
@@ -124,6 +139,9 @@ void add_cross_lane_operations(Table& table) {
   add("v_permlanex16_b32", permute_row<16>, 3);
   add("v_permlane64_b32", swap_halves, 1);
   add(".dpp", dpp, 2);
+  add(".move_indexed", move_indexed, 3);
+  table.add(".index",
+            scalar([](u32 index, u32 m0, u32 operands) { return (m0 & ~0xf0ffU) | operands << 12 | (index & 0xff); }));
 }
 
 }  // namespace doorbell::sim

@@ -119,6 +119,7 @@ void Decoder::decode_statement(Statement& statement) {
     emit(*semantics, {}, {});
     return;
   }
+  if (decode_indexing(statement)) return statement.finish();
   if (mnemonic == "s_getpc_b64")
     emit(meaning("s_mov_b64"), destination(statement.arguments.at(0)), {Operand::literal(instruction_.pc + 4)});
   else if (semantics && (semantics->kind == Kind::scalar || semantics->kind == Kind::control))
@@ -130,6 +131,33 @@ void Decoder::decode_statement(Statement& statement) {
   else if (!decode_memory(statement))
     decode_vector(statement);
   statement.finish();
+}
+
+bool Decoder::decode_indexing(const Statement& statement) {
+  constexpr unsigned kSource = 1, kResult = 8;
+  const std::string_view mnemonic = statement.mnemonic;
+  const Operand m0 = Operand::scalar(slot::kM0);
+  const auto argument = [&](size_t i) { return Argument(statement.arguments.at(i)).operand(Type::u32); };
+  if (mnemonic == "s_set_gpr_idx_off") return indexed_ = 0, true;
+  if (mnemonic == "s_set_gpr_idx_on") {
+    indexed_ = instruction_.first_word >> 8 & 15;
+    emit(meaning(".index"), m0, {argument(0), m0, Operand::literal(indexed_)});
+    return true;
+  }
+
+  unsigned indexed = indexed_;
+  if (mnemonic.substr(1).starts_with("_movrel"))
+    indexed = mnemonic == "v_movrelsd_b32"                  ? kSource | kResult
+              : mnemonic.substr(1).starts_with("_movrels_") ? kSource
+                                                            : kResult;
+  else if (indexed == 0 || (mnemonic.starts_with("s_") && meaning(mnemonic).kind != Kind::control))
+    return false;
+  else if (mnemonic != "v_mov_b32")
+    throw Unsupported("only moves are simulated with register indexing");
+  const auto offset = [&](unsigned operand) { return indexed & operand ? m0 : Operand(); };
+  for (unsigned word = 0; word < (mnemonic.ends_with("b64") ? 2 : 1); ++word)
+    emit(meaning(".move_indexed"), argument(0).word(word), {argument(1).word(word), offset(kSource), offset(kResult)});
+  return true;
 }
 
 void Decoder::decode_scalar(Statement& statement, const Semantics& semantics) {

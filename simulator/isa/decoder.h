@@ -55,6 +55,7 @@ class Decoder {
 
   void decode_statement(Statement& statement);
   void decode_scalar(Statement& statement, const Semantics& semantics);
+  bool decode_indexing(const Statement& statement);
 
   void decode_dual(std::string_view first, std::string_view second);
   void decode_vector(Statement& statement, const Operand* redirected = nullptr);
@@ -77,6 +78,8 @@ class Decoder {
   Instruction instruction_;
   unsigned vector_temporaries_ = 0;
   unsigned scalar_temporaries_ = 0;
+  /// Between s_set_gpr_idx_on and _off, a bit for each operand that M0 is added to: three sources, then the result.
+  unsigned indexed_ = 0;
 };
 
 /// "f32", as it ends a mnemonic.

@@ -26,20 +26,25 @@ F extreme_or_nan(F a, F b) {
 }
 
 template <class F, F (*min)(F, F), F (*max)(F, F)>
-void add_ordering(Table& table, const std::string& suffix) {
-  table.add("v_min_#", vector_of<F>([](F a, F b) { return min(a, b); }), suffix);
-  table.add("v_max_#", vector_of<F>([](F a, F b) { return max(a, b); }), suffix);
+void add_ordering(Table& table, const std::string& smaller, const std::string& larger, const std::string& suffix) {
+  const auto add = [&](const std::string& name, const Semantics& semantics) {
+    table.add(name + "_" + suffix, semantics);
+  };
+  const auto min2 = [](F a, F b) { return min(a, b); };
+  const auto max2 = [](F a, F b) { return max(a, b); };
+  add("v_" + smaller, vector_of<F>(min2));
+  add("v_" + larger, vector_of<F>(max2));
   if constexpr (sizeof(F) < 8) {
-    const auto add = [&](std::string_view names, auto op) { table.add(names, per_lane(op), suffix); };
-    table.add("s_min_#", scalar([](F a, F b) { return min(a, b); }), suffix);
-    table.add("s_max_#", scalar([](F a, F b) { return max(a, b); }), suffix);
-    add("v_min3_#", [](F a, F b, F c) { return min(min(a, b), c); });
-    add("v_max3_#", [](F a, F b, F c) { return max(max(a, b), c); });
-    add("v_minmax_#", [](F a, F b, F c) { return max(min(a, b), c); });
-    add("v_maxmin_#", [](F a, F b, F c) { return min(max(a, b), c); });
-    add("v_med3_#", [](F a, F b, F c) {
-      return is_nan(a) || is_nan(b) || is_nan(c) ? min(min(a, b), c) : max(min(a, b), min(max(a, b), c));
-    });
+    add("s_" + smaller, scalar(min2));
+    add("s_" + larger, scalar(max2));
+    add("v_" + smaller + "3", per_lane([](F a, F b, F c) { return min(min(a, b), c); }));
+    add("v_" + larger + "3", per_lane([](F a, F b, F c) { return max(max(a, b), c); }));
+    add("v_" + smaller + larger, per_lane([](F a, F b, F c) { return max(min(a, b), c); }));
+    add("v_" + larger + smaller, per_lane([](F a, F b, F c) { return min(max(a, b), c); }));
+    if (smaller == "min")
+      add("v_med3", per_lane([](F a, F b, F c) {
+            return is_nan(a) || is_nan(b) || is_nan(c) ? min(min(a, b), c) : max(min(a, b), min(max(a, b), c));
+          }));
   }
 }
 
@@ -71,10 +76,9 @@ void add_format(Table& table, const std::string& suffix) {
   table.add("v_fract_#", per_lane([](F a) { return fraction(a); }), suffix);
   table.add(".clamp_#", per_lane([](F a) { return a > F(1) ? F(1) : a > F(0) ? a : F(0); }), suffix);
 
-  add_ordering<F, extreme<false>, extreme<true>>(table, suffix);
-  add_ordering<F, extreme_number<false>, extreme_number<true>>(table, "num_" + suffix);
-  table.add("v_minimum_#", per_lane([](F a, F b) { return extreme_or_nan<false>(a, b); }), suffix);
-  table.add("v_maximum_#", per_lane([](F a, F b) { return extreme_or_nan<true>(a, b); }), suffix);
+  add_ordering<F, extreme<false>, extreme<true>>(table, "min", "max", suffix);
+  add_ordering<F, extreme_number<false>, extreme_number<true>>(table, "min", "max", "num_" + suffix);
+  add_ordering<F, extreme_or_nan<false>, extreme_or_nan<true>>(table, "minimum", "maximum", suffix);
 
   if constexpr (sizeof(F) < 8) {
     add_both("v_sub_#", "s_sub_#", [](F a, F b) -> F { return a - b; });
@@ -95,6 +99,10 @@ void add_float_operations(Table& table) {
   add_format<double>(table, "f64");
   table.add("v_fma_legacy_f16", *table.find("v_fma_f16"));
   table.add("v_mad_legacy_f16", *table.find("v_mad_f16"));
+  table.add("v_dot2_f32_f16 v_dot2c_f32_f16 v_dot2acc_f32_f16", per_lane([](u32 a, u32 b, float sum) -> float {
+              const auto product = [&](int at) { return double{from_bits<Half>(a >> at)} * from_bits<Half>(b >> at); };
+              return product(0) + product(16) + sum;
+            }));
   table.add("v_mul_legacy_f32 v_mul_dx9_zero_f32",
             per_lane([](float a, float b) { return a == 0 || b == 0 ? 0 : a * b; }));
 }

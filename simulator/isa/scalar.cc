@@ -145,6 +145,11 @@ void add_scalar_operations(Table& table) {
   add("s_flbit_i32_b64 s_clz_i32_u64", kFirstBitFromLeft<u64>);
   add("s_flbit_i32 s_cls_i32", kFirstBitFromLeft<i32>);
   add("s_flbit_i32_i64 s_cls_i32_i64", kFirstBitFromLeft<i64>);
+  add("s_bitreplicate_b64_b32", [](u32 a) {
+    u64 doubled = 0;
+    for_each_lane(a, [&](unsigned bit) { doubled |= 3ULL << 2 * bit; });
+    return doubled;
+  });
   add("s_pack_ll_b32_b16", [](u32 a, u32 b) { return (a & 0xffff) | b << 16; });
   add("s_pack_lh_b32_b16", [](u32 a, u32 b) { return (a & 0xffff) | (b & 0xffff0000); });
   add("s_pack_hl_b32_b16", [](u32 a, u32 b) { return a >> 16 | b << 16; });
