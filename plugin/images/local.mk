@@ -8,7 +8,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/target_id.cc \
   plugin/images/target_id.h
 
-plugin_libruntime_la_SOURCES += \
+EXTRA_DIST += \
   plugin/images/clang_code.cc \
   plugin/images/clang_code.h \
   plugin/images/clang_geometry.cc \
