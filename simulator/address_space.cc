@@ -27,7 +27,7 @@ std::byte* AddressSpace::range(uint64_t address, uint64_t size, Use use) const {
   for (uint64_t next = address; next - address < size; next = (next & -kPageSize) + kPageSize) {
     const uint64_t page = entry(next);
     if (page == first && (page & static_cast<uint64_t>(use))) continue;
-    const bool read_only = page != 0 && page == first;
+    const bool read_only = use == Use::write && page != 0 && !(page & static_cast<uint64_t>(use));
     throw Fault(read_only ? Fault::Kind::read_only : Fault::Kind::unmapped,
                 fmt::format("{} {} address {:#x}", use == Use::read ? "read from" : "write to",
                             read_only ? "read-only" : "unmapped", next),

@@ -1,4 +1,5 @@
 include testsuite/upstream/local.mk
+include testsuite/unit/simulator/local.mk
 include testsuite/unit/targets/local.mk
 
 # The folders of programs travel whole, so a new test needs no line here.

@@ -69,21 +69,20 @@ Topology describe_machine(std::span<const Target* const> gpus) {
   for (size_t node = 0; node <= gpus.size(); ++node) {
     const std::string folder = fmt::format("nodes/{}/", node);
     files[folder + "gpu_id"] = fmt::format("{}\n", node == 0 ? 0 : Gpu::id_of(node - 1));
-    files[folder + "properties"] = node > 0 ? gpu_properties(*gpus[node - 1], node - 1, gpus.size())
-                                            : properties({{"cpu_cores_count", sysconf(_SC_NPROCESSORS_ONLN)},
-                                                          {"mem_banks_count", 1},
-                                                          {"io_links_count", gpus.size()}});
+    files[folder + "properties"] =
+        node > 0 ? gpu_properties(*gpus[node - 1], node - 1, gpus.size())
+                 : properties({{"cpu_cores_count", sysconf(_SC_NPROCESSORS_ONLN)}, {"mem_banks_count", 1}});
     files[folder + "mem_banks/0/properties"] = node > 0 ? memory_bank(kPrivateHeap, Gpu::kMemoryBytes)
                                                         : memory_bank(kSystemHeap, sysconf(_SC_PHYS_PAGES) * kPageSize);
+    // ROCr takes a link that starts at the CPU to mean that the host can address the GPU's memory.
     for (size_t other = 0, link = 0; other <= gpus.size(); ++other)
-      if (other != node)
-        files[fmt::format("{}io_links/{}/properties", folder, link++)] =
-            properties({{"type", kPciExpress},
-                        {"node_from", node},
-                        {"node_to", other},
-                        {"weight", node && other ? 40 : 20},
-                        {"max_bandwidth", 16000},
-                        {"flags", 1}});
+      if (node > 0 && other != node)
+        files[fmt::format("{}io_links/{}/properties", folder, link++)] = properties({{"type", kPciExpress},
+                                                                                     {"node_from", node},
+                                                                                     {"node_to", other},
+                                                                                     {"weight", other ? 40 : 20},
+                                                                                     {"max_bandwidth", 16000},
+                                                                                     {"flags", 1}});
   }
   return files;
 }

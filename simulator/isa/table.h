@@ -16,6 +16,7 @@ class Table {
   static const Table& instance();
 
   const Semantics* find(const std::string& name) const;
+  const std::unordered_map<std::string, Semantics>& rows() const { return rows_; }
 
   /// `names` holds every generation's name for the operation, between spaces. A '#' in one stands for `suffix`.
   void add(std::string_view names, const Semantics& semantics, std::string_view suffix = {});

@@ -1,0 +1,264 @@
+// The driver and its queues, under the real ROCr.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+
+#include <atomic>
+#include <cstring>
+#include <numeric>
+#include <vector>
+
+#include "simulator/device/dispatch.h"
+#include "simulator/driver/selection.h"
+
+namespace doorbell::sim {
+namespace {
+
+#define OK(call) EXPECT_EQ(call, HSA_STATUS_SUCCESS)
+
+constexpr uint32_t kEndProgram = 0xbf810000;
+
+// Kernels for gfx9. Each takes the address of one counter in place of its arguments.
+
+/// Adds one, and then spins without sleeping until the counter reaches 12.
+const std::vector<uint32_t> kMeet = {
+    0x7e000280,               // v_mov_b32 v0, 0
+    0x7e020281,               // v_mov_b32 v1, 1
+    0xdd088000,  0x00000100,  // global_atomic_add v0, v1, s[0:1]
+    0xc0030080,  0x00000000,  // s_load_dword s2, s[0:1], 0 glc
+    0xbf0a8c02,               // s_cmp_lt_u32 s2, 12
+    0xbf85fffc,               // s_cbranch_scc1 -4
+    kEndProgram,
+};
+
+class Rocr : public testing::Test {
+ protected:
+  void SetUp() override {
+    setenv("DOORBELL_DEVICE", " Sim: GFX906 , gfx90a", 1);
+    ASSERT_EQ(hsa_init(), HSA_STATUS_SUCCESS);
+    OK(hsa_iterate_agents(
+        [](hsa_agent_t agent, void* found) {
+          static_cast<std::vector<hsa_agent_t>*>(found)->push_back(agent);
+          return HSA_STATUS_SUCCESS;
+        },
+        &agents_));
+    ASSERT_EQ(agents_.size(), 3);
+  }
+
+  hsa_agent_t cpu() const { return agents_[0]; }
+  hsa_agent_t gpu(size_t index = 0) const { return agents_[1 + index]; }
+
+  /// Memory in the agent's first pool that both GPUs may use.
+  template <class T>
+  T* allocate(hsa_agent_t agent, size_t count) const {
+    hsa_amd_memory_pool_t pool{};
+    hsa_amd_agent_iterate_memory_pools(
+        agent,
+        [](hsa_amd_memory_pool_t first, void* found) {
+          *static_cast<hsa_amd_memory_pool_t*>(found) = first;
+          return HSA_STATUS_INFO_BREAK;
+        },
+        &pool);
+    void* memory = nullptr;
+    OK(hsa_amd_memory_pool_allocate(pool, count * sizeof(T), 0, &memory));
+    OK(hsa_amd_agents_allow_access(2, &agents_[1], nullptr, memory));
+    return static_cast<T*>(memory);
+  }
+
+  hsa_queue_t* queue(size_t index = 0) {
+    hsa_queue_t* created = nullptr;
+    const auto on_error = [](hsa_status_t status, hsa_queue_t*, void* signal) {
+      hsa_signal_store_screlease(*static_cast<hsa_signal_t*>(signal), status);
+    };
+    error_ = signal(0);
+    OK(hsa_queue_create(gpu(index), 64, HSA_QUEUE_TYPE_MULTI, on_error, &error_, 0, 0, &created));
+    return created;
+  }
+
+  static hsa_signal_t signal(hsa_signal_value_t value = 1) {
+    hsa_signal_t created{};
+    OK(hsa_signal_create(value, 0, nullptr, &created));
+    return created;
+  }
+
+  static hsa_signal_value_t wait(hsa_signal_t signal, hsa_signal_condition_t condition = HSA_SIGNAL_CONDITION_EQ) {
+    return hsa_signal_wait_scacquire(signal, condition, 0, UINT64_MAX, HSA_WAIT_STATE_BLOCKED);
+  }
+
+  template <class Packet>
+  static void submit(hsa_queue_t* queue, Packet packet) {
+    const uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
+    Packet& slot = static_cast<Packet*>(queue->base_address)[index % queue->size];
+    const uint16_t header = std::exchange(packet.header, HSA_PACKET_TYPE_INVALID);
+    slot = packet;
+    std::atomic_ref(slot.header) = header;
+    hsa_signal_store_screlease(queue->doorbell_signal, static_cast<hsa_signal_value_t>(index));
+  }
+
+  /// `groups` work-groups of one work-item.
+  hsa_kernel_dispatch_packet_t launch(const std::vector<uint32_t>& code, uint32_t groups = 1,
+                                      uint32_t* counter = nullptr) const {
+    auto* kernel = allocate<KernelDescriptor>(cpu(), 8);
+    *kernel = {};
+    kernel->entry_offset = 256;
+    kernel->properties = KernelDescriptor::kKernargAddress;
+    kernel->resources2 = 2 << 1;
+    std::memcpy(kernel + 4, code.data(), code.size() * sizeof code[0]);
+    hsa_kernel_dispatch_packet_t packet{};
+    packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH;
+    packet.setup = packet.workgroup_size_x = 1;
+    packet.grid_size_x = groups;
+    packet.kernel_object = reinterpret_cast<uint64_t>(kernel);
+    packet.kernarg_address = counter;
+    packet.completion_signal = signal();
+    return packet;
+  }
+
+  static hsa_barrier_and_packet_t barrier(uint16_t header, hsa_signal_t first = {}, hsa_signal_t second = {}) {
+    return {header, 0, 0, {first, {}, second}, 0, signal()};
+  }
+
+  std::vector<hsa_agent_t> agents_;
+  hsa_signal_t error_{};
+};
+
+TEST_F(Rocr, ListsOneAgentForEachName) {
+  char name[64], product[64];
+  for (const auto& [index, target] : {std::pair{0, "gfx906"}, {1, "gfx90a"}}) {
+    OK(hsa_agent_get_info(gpu(index), HSA_AGENT_INFO_NAME, name));
+    OK(hsa_agent_get_info(gpu(index), static_cast<hsa_agent_info_t>(HSA_AMD_AGENT_INFO_PRODUCT_NAME), product));
+    EXPECT_STREQ(name, target);
+    EXPECT_STREQ(product, "Doorbell simulator");
+  }
+}
+
+TEST_F(Rocr, CopiesBetweenTheHostAndBothGpus) {
+  constexpr size_t kCount = 3 << 19, kBytes = kCount * sizeof(uint32_t);
+  auto* host = allocate<uint32_t>(cpu(), kCount);
+  auto* first = allocate<uint32_t>(gpu(0), kCount);
+  auto* second = allocate<uint32_t>(gpu(1), kCount);
+  std::iota(host, host + kCount, 0);
+  const hsa_signal_t go = signal(), arrived = signal(), passed_on = signal();
+  OK(hsa_amd_memory_async_copy(first, gpu(0), host, cpu(), kBytes, 1, &go, arrived));
+  OK(hsa_amd_memory_async_copy(second, gpu(1), first, gpu(0), kBytes, 1, &arrived, passed_on));
+  host[5] = 77;
+  hsa_signal_store_screlease(go, 0);
+  wait(passed_on);
+  OK(hsa_amd_memory_fill(second, 9, 3));
+
+  std::vector<uint32_t> back(kCount), expected(host, host + kCount);
+  std::fill_n(expected.begin(), 3, 9);
+  OK(hsa_memory_copy(back.data(), second, kBytes));
+  EXPECT_EQ(back, expected);
+}
+
+TEST_F(Rocr, CopiesABox) {
+  auto* from = allocate<uint32_t>(cpu(), 512);
+  auto* to = allocate<uint32_t>(gpu(), 8);
+  std::iota(from, from + 512, 0);
+  const hsa_pitched_ptr_t source{from, 32, 256}, destination{to, 8, 16};
+  const hsa_dim3_t corner{4, 2, 3}, origin{0, 0, 0}, size{8, 2, 2};
+  const hsa_signal_t done = signal();
+  OK(hsa_amd_memory_async_copy_rect(&destination, &origin, &source, &corner, &size, gpu(), hsaHostToDevice, 0, nullptr,
+                                    done));
+  wait(done);
+  uint32_t back[8];
+  OK(hsa_memory_copy(back, to, sizeof back));
+  EXPECT_THAT(back, testing::ElementsAre(209, 210, 217, 218, 273, 274, 281, 282));
+}
+
+TEST_F(Rocr, SpinningWavesLetEveryOtherGroupAndQueueRun) {
+  auto* counter = allocate<uint32_t>(cpu(), 1);
+  *counter = 0;
+  hsa_queue_t* const shared = queue(0);
+  const auto many = launch(kMeet, 10, counter), overlapping = launch(kMeet, 1, counter);
+  const auto elsewhere = launch(kMeet, 1, counter);
+  submit(shared, many);
+  submit(shared, overlapping);
+  submit(queue(1), elsewhere);
+  for (const auto& packet : {many, overlapping, elsewhere}) wait(packet.completion_signal);
+  EXPECT_EQ(*counter, 12);
+  EXPECT_EQ(hsa_queue_load_read_index_scacquire(shared), 2);
+}
+
+TEST_F(Rocr, BarriersHoldBackTheirQueue) {
+  hsa_queue_t *const held = queue(), *const free = queue();
+  auto* counter = allocate<uint32_t>(cpu(), 1);
+  *counter = 0;
+  const hsa_signal_t first = signal(), second = signal();
+  const auto any = barrier(HSA_PACKET_TYPE_BARRIER_OR, first, second);
+  const auto all = barrier(HSA_PACKET_TYPE_BARRIER_AND, first, second);
+  const auto spinner = launch(kMeet, 1, counter);
+  const auto after = barrier(HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER);
+  submit(held, any);
+  submit(held, all);
+  submit(held, spinner);
+  submit(held, after);
+  // Each trip through another queue has the device look at the held one too.
+  const auto still_waits = [&](hsa_signal_t completion) {
+    for (int trip = 0; trip < 3; ++trip) {
+      const auto kernel = launch({kEndProgram});
+      submit(free, kernel);
+      wait(kernel.completion_signal);
+    }
+    return hsa_signal_load_scacquire(completion) == 1;
+  };
+
+  EXPECT_TRUE(still_waits(any.completion_signal));
+  hsa_signal_store_screlease(second, 0);
+  wait(any.completion_signal);
+  EXPECT_TRUE(still_waits(all.completion_signal));
+  hsa_signal_store_screlease(first, 0);
+  wait(all.completion_signal);
+  EXPECT_TRUE(still_waits(after.completion_signal));
+  std::atomic_ref(counter[0]) += 11;
+  wait(after.completion_signal);
+  EXPECT_EQ(hsa_signal_load_scacquire(spinner.completion_signal), 0);
+}
+
+TEST_F(Rocr, StampsDispatchesWithTheSystemsClock) {
+  hsa_queue_t* const profiled = queue();
+  OK(hsa_amd_profiling_set_profiler_enabled(profiled, 1));
+  const auto kernel = launch({kEndProgram}, 1000);
+  uint64_t before = 0, after = 0;
+  OK(hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &before));
+  submit(profiled, kernel);
+  wait(kernel.completion_signal);
+  OK(hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &after));
+  hsa_amd_profiling_dispatch_time_t time{};
+  OK(hsa_amd_profiling_get_dispatch_time(gpu(), kernel.completion_signal, &time));
+  EXPECT_LE(before, time.start);
+  EXPECT_LT(time.start, time.end);
+  EXPECT_LE(time.end, after);
+}
+
+TEST_F(Rocr, DestroyingAQueueStopsItsKernel) {
+  auto* counter = allocate<uint32_t>(cpu(), 1);
+  *counter = 0;
+  hsa_queue_t* const doomed = queue();
+  const auto endless = launch(kMeet, 1, counter), marker = launch({kEndProgram});
+  submit(doomed, endless);
+  submit(doomed, marker);
+  wait(marker.completion_signal);
+  OK(hsa_queue_destroy(doomed));
+  EXPECT_EQ(hsa_signal_load_scacquire(endless.completion_signal), 1);
+}
+
+TEST_F(Rocr, NamesAnUnknownInstruction) {
+  hsa_queue_t* const failing = queue();
+  testing::internal::CaptureStderr();
+  submit(failing, launch({0xd1c40000, 0x040e0501, kEndProgram}));
+  EXPECT_EQ(wait(error_, HSA_SIGNAL_CONDITION_NE), HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::ContainsRegex("gfx906.: unknown instruction in .* at 0x[0-9a-f]+: v_cubeid_f32 v0, v1, v2, v3"));
+}
+
+TEST(Selection, NamesTheKnownTargets) {
+  EXPECT_THAT([] { parse_targets("gfx906,gfx803"); },
+              testing::ThrowsMessage<std::invalid_argument>(testing::StartsWith("'gfx803' is not one of gfx906, ")));
+}
+
+}  // namespace
+}  // namespace doorbell::sim
