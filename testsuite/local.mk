@@ -1,3 +1,4 @@
+include testsuite/unit/command/local.mk
 include testsuite/upstream/local.mk
 include testsuite/unit/simulator/local.mk
 include testsuite/unit/targets/local.mk

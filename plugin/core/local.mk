@@ -1,6 +1,8 @@
 plugin_libruntime_la_SOURCES += \
   plugin/core/api.h \
   plugin/core/backend.h \
+  plugin/core/binding.cc \
+  plugin/core/binding.h \
   plugin/core/device.h \
   plugin/core/device_info.h \
   plugin/core/dispatch.h \

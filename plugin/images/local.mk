@@ -5,6 +5,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/elf_file.h \
   plugin/images/gcc_code.h \
   plugin/images/gcc_image.h \
+  plugin/images/ptx_needs.cc \
+  plugin/images/ptx_needs.h \
   plugin/images/target_id.cc \
   plugin/images/target_id.h
 
