@@ -16,7 +16,7 @@ namespace doorbell {
 /// Core numbers a device's queues below this.
 inline constexpr unsigned max_queues = 16;
 /// Takes only copies, which must make progress even while a kernel fills the device and waits for them.
-inline constexpr unsigned bypass_queue = max_queues - 1;
+inline constexpr unsigned bypass_queue = 8;
 
 /// The driver's own objects, for programs that mix in vendor code.
 struct NativeHandles {

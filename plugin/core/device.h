@@ -1,14 +1,19 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
+#include <mutex>
+#include <optional>
 
 #include "plugin/core/api.h"
 #include "plugin/core/backend.h"
 
 namespace doorbell {
 
-/// A place in a device's work. A default one is complete.
+class Engine;
+
+/// A detached session's place in a device's work. A default one is complete. Neither number says anything of order.
 struct Fence {
   unsigned queue = 0;
   Ticket ticket = 0;
@@ -23,13 +28,19 @@ class DOORBELL_API Device {
 
   const DeviceInfo& info() const { return info_; }
   bool started() const;
+  /// After a fault, or in a child of `fork`. Sessions and allocations then throw, and `release`, `trim` and `drain` do
+  /// nothing, so that exit handlers leave the device alone.
+  bool lost() const;
   Backend& backend();
 
   /// From the pools, aligned to 256 bytes, or below that size to the next power of two. When memory has run out, even
   /// after the pools gave theirs back, throws OutOfMemory with the bytes asked for, in use and free.
   DeviceAddress allocate(std::size_t bytes);
-  /// Nothing in flight may still use the memory; see Session::release_when_complete.
+  /// Nothing in flight may still use the memory; see Session::release_when_complete. Throws for anything but a live
+  /// allocation.
   void release(DeviceAddress address);
+  /// The live allocation that holds `address`, at the size that the pools rounded it to.
+  std::optional<DeviceRange> allocation_at(DeviceAddress address);
   /// Gives idle pool memory and the queues' workspaces back to the driver.
   void trim();
 
@@ -43,20 +54,29 @@ class DOORBELL_API Device {
   /// Completes the held copies. Call it before showing a device address to the program. Cheap when there are none.
   void complete_held_copies();
 
-  /// Returns once the fence's session is complete, its copies to the host included.
+  /// Returns once the fence's session is complete, its copies to the host included, and its Completion has returned.
+  /// Meanwhile it serves kernels and calls any session's Completion. Inside a Completion it neither calls nor awaits
+  /// one.
   void wait(Fence fence);
+  /// The Completion may be yet to run.
   bool is_complete(Fence fence);
   /// Waits for everything submitted so far, and leaves nothing of ours running on the device.
   void drain();
 
  private:
   friend class Session;
-  struct State;
+
+  /// Starts the device if need be. Throws if it is lost.
+  Engine& engine();
+  Engine& start();
+  /// Null unless the device has started and is not lost.
+  Engine* running() const;
 
   Driver& driver_;
   unsigned index_;
   DeviceInfo info_;
-  std::unique_ptr<State> state_;
+  std::mutex starting_;
+  std::atomic<Engine*> engine_{nullptr};
 };
 
 }  // namespace doorbell

@@ -1,19 +1,61 @@
 plugin_libruntime_la_SOURCES += \
+  plugin/core/address_map.h \
   plugin/core/api.h \
+  plugin/core/arena.cc \
+  plugin/core/arena.h \
   plugin/core/backend.h \
   plugin/core/binding.cc \
   plugin/core/binding.h \
+  plugin/core/backoff.cc \
+  plugin/core/backoff.h \
+  plugin/core/channel.cc \
+  plugin/core/channel.h \
+  plugin/core/copy_crew.cc \
+  plugin/core/copy_crew.h \
+  plugin/core/courier.cc \
+  plugin/core/courier.h \
+  plugin/core/device.cc \
   plugin/core/device.h \
   plugin/core/device_info.h \
   plugin/core/dispatch.h \
+  plugin/core/engine.cc \
+  plugin/core/engine.h \
   plugin/core/error.cc \
   plugin/core/error.h \
+  plugin/core/events.cc \
+  plugin/core/events.h \
+  plugin/core/held_copies.cc \
+  plugin/core/held_copies.h \
   plugin/core/kernel.h \
+  plugin/core/lease.h \
   plugin/core/log.cc \
   plugin/core/log.h \
   plugin/core/memory.h \
+  plugin/core/memory_pool.cc \
+  plugin/core/memory_pool.h \
   plugin/core/module.h \
+  plugin/core/mutex.h \
   plugin/core/queue.h \
+  plugin/core/record.cc \
+  plugin/core/record.h \
+  plugin/core/record_pool.cc \
+  plugin/core/record_pool.h \
+  plugin/core/record_submission.cc \
+  plugin/core/session.cc \
   plugin/core/session.h \
   plugin/core/settings.cc \
-  plugin/core/settings.h
+  plugin/core/settings.h \
+  plugin/core/shared_state.cc \
+  plugin/core/shared_state.h \
+  plugin/core/span_timer.cc \
+  plugin/core/span_timer.h \
+  plugin/core/stager.cc \
+  plugin/core/stager.h \
+  plugin/core/submitter.cc \
+  plugin/core/submitter.h \
+  plugin/core/threads.cc \
+  plugin/core/threads.h \
+  plugin/core/tracker.cc \
+  plugin/core/tracker.h \
+  plugin/core/transfer_list.h \
+  plugin/core/tuning.h

@@ -9,7 +9,8 @@
 
 namespace doorbell {
 
-/// A place in one queue's order. Tickets rise by one with each submission, from 1; 0 is always reached.
+/// A place in one queue's order. Tickets rise with each submission, from 1, and any number up to the latest is one; 0
+/// is always reached.
 using Ticket = std::uint64_t;
 
 /// A region as the device sees it: `in`, then the kernel, then `out`. Any part may be missing. The transfers of one
@@ -20,6 +21,15 @@ struct Batch {
   std::span<const Transfer> out;  ///< From the device to pinned memory.
   /// The caller will wait at once, so latency matters more than throughput.
   bool awaited = true;
+};
+
+/// Core numbers each queue's timestamp queries below this.
+inline constexpr unsigned max_queries = 512;
+
+/// When the device started and ended some work, by its own clock, given in nanoseconds of CLOCK_MONOTONIC.
+struct Interval {
+  std::int64_t start;
+  std::int64_t end;
 };
 
 /// A back end's in-order queue. When a ticket is reached, everything up to it is complete and visible to the host, to
@@ -45,6 +55,12 @@ class Queue {
   /// Gives up the CPU until `ticket` is reached, or for about `limit`, which may be zero. Throws DeviceFault, naming
   /// the kernel and the cause, if the device has faulted.
   virtual void sleep(Ticket ticket, std::chrono::nanoseconds limit) = 0;
+
+  /// Has the device stamp the start and the end of the next submission, which does one thing: transfers or a kernel.
+  /// Returns false if it cannot. Called only while tracing, by the thread that submits.
+  virtual bool time_next(unsigned /*query*/) { return false; }
+  /// Called once, from any thread, when that submission's ticket is reached. Only then is the query used again.
+  virtual Interval read_interval(unsigned /*query*/) { return {}; }
 };
 
 }  // namespace doorbell

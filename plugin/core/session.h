@@ -9,8 +9,10 @@
 
 namespace doorbell {
 
-/// Called once, when a detached session is complete, on core's completion thread or on a thread that waits. It holds
-/// none of core's locks and may open sessions.
+class Record;
+
+/// Called once, when a detached session is complete, on core's completion thread or on a thread in Device::wait or
+/// Device::drain, and after those of the sessions that it follows. It holds none of core's locks and may open sessions.
 struct Completion {
   void (*call)(void* context) = nullptr;
   void* context = nullptr;
@@ -35,7 +37,8 @@ class DOORBELL_API Session {
   Session(const Session&) = delete;
   ~Session();
 
-  /// Orders this session after another's device work, with no host round trip. Comes before any operation.
+  /// Orders this session after another's device work, with no host round trip, and its copies to the host after the
+  /// other's. Comes before any operation, as many times as there are predecessors.
   void after(Fence fence);
 
   /// Device memory that lasts until the session is complete.
@@ -55,7 +58,7 @@ class DOORBELL_API Session {
   void copy_block(const BlockTransfer& transfer, Route route);
   void fill(DeviceRange range, std::uint8_t value);
 
-  /// `request`, and all that it points to, has been read when this returns.
+  /// `request`, and all that it points to, has been read when this returns. The kernel is prepared at submission.
   void launch(const Kernel& kernel, const LaunchRequest& request);
 
   /// Submits, and waits until the session is complete.
@@ -65,7 +68,6 @@ class DOORBELL_API Session {
   Fence detach(Completion completion = {});
 
  private:
-  struct Record;
   Record* record_;
 };
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "plugin/core/threads.h"
+
+namespace doorbell {
+
+/// The pace of one wait: spin, then sleep in slices that stay a small share of the time waited.
+class Backoff {
+ public:
+  explicit Backoff(std::chrono::nanoseconds spin_limit) : spin_limit_(spin_limit) {}
+  Backoff(const Backoff&) = delete;
+  ~Backoff() { stop_spinning(); }
+
+  /// Spins for a moment, or returns how long to sleep.
+  std::optional<std::chrono::nanoseconds> pause() {
+    if (++rounds_ % rounds_per_look != 0 && pace_ == Pace::spin) {
+      relax();
+      return std::nullopt;
+    }
+    return pause_by_clock();
+  }
+
+  /// After progress, the next step is likely to come soon.
+  void restart() {
+    stop_spinning();
+    rounds_ = 0;
+    pace_ = Pace::spin;
+    start_ = {};
+  }
+
+ private:
+  enum class Pace { spin, yield, sleep };
+  static constexpr unsigned rounds_per_look = 64;
+
+  std::optional<std::chrono::nanoseconds> pause_by_clock();
+  void stop_spinning() {
+    if (counted_) long_spinners_.fetch_sub(1, std::memory_order_relaxed);
+    counted_ = false;
+  }
+
+  static inline std::atomic<unsigned> long_spinners_{0};
+
+  std::chrono::nanoseconds spin_limit_;
+  std::chrono::steady_clock::time_point start_;
+  unsigned rounds_ = 0;
+  Pace pace_ = Pace::spin;
+  bool counted_ = false;
+};
+
+}  // namespace doorbell

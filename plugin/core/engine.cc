@@ -1,0 +1,123 @@
+#include "plugin/core/engine.h"
+
+#include "plugin/core/settings.h"
+#include "plugin/core/submitter.h"
+
+namespace doorbell {
+namespace {
+
+std::size_t idle_limit(const DeviceInfo& info) {
+  if (!enabled(Optimisation::pools)) return 0;
+  return std::clamp(info.memory_bytes / tuning::idle_device_share, tuning::max_slab, tuning::max_idle_device_bytes);
+}
+
+/// Another thread may be inside a Service, and waiting in turn for the report of this fault.
+bool lock_soon(std::unique_lock<std::recursive_mutex>& lock) {
+  for (int tries = 0; tries < 200 && !lock.try_lock(); ++tries) std::this_thread::sleep_for(tuning::max_slice);
+  return lock.owns_lock();
+}
+
+}  // namespace
+
+Engine::Engine(Device& device, std::unique_ptr<Backend> started)
+    : device(device),
+      backend(std::move(started)),
+      memory(*backend, MemoryKind::device, idle_limit(device.info())),
+      pinned(*backend, MemoryKind::pinned, tuning::max_idle_pinned_bytes),
+      channels(*backend),
+      stager(*this),
+      held(*this),
+      records(*this),
+      tracker(*this),
+      courier(*this),
+      worth_spinning_(!device.info().simulated && device.info().architecture != Architecture::host) {}
+
+void Engine::sleep(Fence awaited, std::chrono::nanoseconds slice) {
+  throw_if_lost();
+  if (awaited.ticket == 0) return std::this_thread::sleep_for(slice);
+  try {
+    channels.find(awaited.queue)->queue->sleep(awaited.ticket, slice);
+  } catch (const Error& error) {
+    // Whatever the cause, nobody can know any more when the device has finished with its memory.
+    lose(error.what());
+    throw;
+  }
+}
+
+bool Engine::find_memory(int round) {
+  if (round > 1) return false;
+  if (round == 1) {
+    // Bounded, because a kernel in flight may be waiting for this very thread.
+    const auto deadline = std::chrono::steady_clock::now() + tuning::memory_patience;
+    channels.for_each([&](Channel& channel) {
+      const Fence last{channel.number, channel.last()};
+      const Fence last_detached = tracker.last(channel.number);
+      Backoff pace = backoff();
+      while (!this_thread_state().in_service && std::chrono::steady_clock::now() < deadline) {
+        tracker.help_if_needed();
+        if (channels.reached(last) && tracker.poll_settled(last_detached)) break;
+        pause(pace, channels.reached(last) ? Fence{} : last);
+      }
+    });
+  }
+  trim();
+  return true;
+}
+
+void Engine::trim() {
+  channels.for_each([&](Channel& channel) {
+    std::unique_lock lock(channel.submission);
+    if (channel.workspace.bytes == 0 || !channel.idle()) return;
+    const DeviceRange workspace = std::exchange(channel.workspace, {});
+    lock.unlock();
+    memory.release(workspace.address);
+  });
+  records.trim();
+  stager.trim();
+  memory.trim();
+  pinned.trim();
+}
+
+void Engine::drain() {
+  // Only `exit` gets here from a Service, and the kernel that it serves will never end.
+  if (this_thread_state().in_service) return;
+  held.complete();
+  courier.wait_until_all_submitted();
+  channels.for_each([&](Channel& channel) {
+    const Fence last{channel.number, channel.last()};
+    tracker.wait(tracker.last(channel.number));
+    Submitter(*this).wait(last);
+  });
+  backend->quiesce();
+}
+
+void Engine::throw_if_lost() {
+  if (!lost()) return;
+  const std::lock_guard lock(losing_);
+  throw DeviceFault(cause_);
+}
+
+void Engine::lose(std::string_view cause) {
+  const std::lock_guard lock(losing_);
+  if (lost_.exchange(true)) return;
+  cause_ = cause;
+  if (this_thread_state().in_service) return;
+  const ScopedFlag in_service(this_thread_state().in_service);
+  channels.for_each([&](Channel& channel) {
+    std::unique_lock serving(channel.serving, std::defer_lock);
+    if (!lock_soon(serving)) return;
+    tracker.finish_services(channel.number);
+    if (Service* const service = channel.awaited_service.exchange(nullptr)) service->finish();
+  });
+}
+
+void Engine::die(std::string_view cause) {
+  try {
+    lose(cause);
+  } catch (const std::exception& error) {
+    fatal(error.what());
+  }
+  fatal(cause);
+}
+
+}  // namespace doorbell

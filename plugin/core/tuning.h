@@ -1,0 +1,81 @@
+// Every size, count and duration that core's speed depends on.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+#include "plugin/core/memory.h"
+
+namespace doorbell::tuning {
+
+using namespace std::chrono_literals;
+
+// Pools.
+
+/// Larger allocations are blocks of their own.
+inline constexpr std::size_t max_slab_item = 128_KiB;
+inline constexpr std::size_t min_slab = 256_KiB;
+inline constexpr std::size_t max_slab = 2_MiB;
+/// Threads are dealt among this many sets of slabs and of idle records.
+inline constexpr unsigned shards = 8;
+/// Idle device memory is bounded by both of these.
+inline constexpr std::size_t max_idle_device_bytes = 2048_MiB;
+inline constexpr std::size_t idle_device_share = 8;
+inline constexpr std::size_t max_idle_pinned_bytes = 16_MiB;
+inline constexpr std::size_t max_idle_records = 1024;
+
+// Queues.
+
+inline constexpr unsigned kernel_queues = 8;
+/// Detached sessions leave the other queues to those that a thread is waiting for.
+inline constexpr unsigned detached_queues = 6;
+/// Submissions in flight on one queue. Beyond this core waits, where it can serve kernels, rather than the driver.
+inline constexpr unsigned max_backlog = 240;
+/// Threads that submit the detached sessions which could not be submitted at once, and how many may wait for them.
+inline constexpr unsigned couriers = 4;
+inline constexpr std::size_t max_deferred_sessions = 1 << 17;
+
+// Small copies, which travel in a session's batch.
+
+inline constexpr std::size_t max_small_copy = 128_KiB;
+inline constexpr std::size_t max_batch_transfers = 512;
+/// A session, or the held copies, that has gathered this much completes it before taking more.
+inline constexpr std::size_t max_gathered_bytes = 4_MiB;
+/// Once a device's batches hold this much pinned memory, detaching a session with more than `kept_arena_bytes` waits.
+inline constexpr std::size_t max_pinned_in_flight = 64_MiB;
+/// An idle record keeps a block up to this size.
+inline constexpr std::size_t kept_arena_bytes = 4_KiB;
+
+// Larger copies, which are staged.
+
+inline constexpr std::size_t staging_buffer = 4_MiB;
+inline constexpr unsigned max_staging_buffers = 24;
+inline constexpr unsigned staging_buffers_per_copy = 6;
+/// A copy is cut into about this many transfers, of a power of two between `min_chunk` and `staging_buffer`.
+inline constexpr std::size_t chunks_per_copy = 4;
+inline constexpr std::size_t min_chunk = 256_KiB;
+/// What one thread copies at a time. It divides `min_chunk`.
+inline constexpr std::size_t piece = 64_KiB;
+/// A copy asks for a helper thread for each of these.
+inline constexpr std::size_t bytes_per_copy_thread = 128_KiB;
+inline constexpr unsigned max_copy_threads = 11;
+inline constexpr std::chrono::nanoseconds copy_thread_linger = 500us;
+/// Copies of at least these sizes are written past the caches.
+inline constexpr std::size_t streaming_to_device = 16_MiB;
+inline constexpr std::size_t streaming_to_host = 16_MiB;
+
+// Waiting.
+
+inline constexpr std::chrono::nanoseconds brief_spin = 20us;
+/// For a real GPU. Without a core to spare, the thread yields between looks.
+inline constexpr std::chrono::nanoseconds long_spin = 4ms;
+/// A sleep lasts the time waited so far over `slice_share`, within these bounds.
+inline constexpr int slice_share = 32;
+inline constexpr std::chrono::nanoseconds min_slice = 100us;
+inline constexpr std::chrono::nanoseconds max_slice = 1ms;
+/// How long the completion thread spins for a real GPU, or for more work.
+inline constexpr std::chrono::nanoseconds completion_spin = 300us;
+/// How long an allocation that has run out of memory waits for work in flight to give some back.
+inline constexpr std::chrono::nanoseconds memory_patience = 5s;
+
+}  // namespace doorbell::tuning

@@ -1,0 +1,62 @@
+#include "plugin/host/module.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "plugin/core/error.h"
+
+namespace doorbell::host {
+namespace {
+
+std::string path_of(int file) { return fmt::format("/proc/self/fd/{}", file); }
+
+}  // namespace
+
+HostModule::HostModule(std::string_view object) : file_(memfd_create("doorbell-image", MFD_CLOEXEC)) {
+  if (file_ < 0) throw DriverError("memfd_create", std::strerror(errno));
+  try {
+    while (!object.empty()) {
+      const ssize_t written = write(file_, object.data(), object.size());
+      if (written < 0) throw DriverError("write", std::strerror(errno));
+      object.remove_prefix(written);
+    }
+    library_ = dlopen(path_of(file_).c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (library_ == nullptr) throw DriverError("dlopen", dlerror());
+  } catch (...) {
+    close(file_);
+    throw;
+  }
+}
+
+HostModule::~HostModule() {
+  dlclose(library_);
+  // The loader may keep the object, and would then hand it to the next image that got the same path.
+  if (void* const kept = dlopen(path_of(file_).c_str(), RTLD_NOW | RTLD_NOLOAD))
+    dlclose(kept);
+  else
+    close(file_);
+}
+
+std::optional<Function> HostModule::function(const std::string& name) const {
+  const std::optional<DeviceRange> symbol = variable(name);
+  if (!symbol) return std::nullopt;
+  return Function{.name = name, .handle = symbol->address, .max_lanes_per_group = 1};
+}
+
+std::optional<DeviceRange> HostModule::variable(const std::string& name) const {
+  // dlsym also searches the libraries that the object needs.
+  void* const address = dlsym(library_, name.c_str());
+  Dl_info place;
+  void* symbol = nullptr;
+  if (address == nullptr || dladdr1(address, &place, &symbol, RTLD_DL_SYMENT) == 0 || symbol == nullptr ||
+      place.dli_fname != path_of(file_))
+    return std::nullopt;
+  return DeviceRange{address_of(address), static_cast<const ElfW(Sym)*>(symbol)->st_size};
+}
+
+}  // namespace doorbell::host

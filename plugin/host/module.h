@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "plugin/core/module.h"
+
+namespace doorbell::host {
+
+/// A shared object, loaded from memory. Each load has globals of its own.
+class HostModule final : public Module {
+ public:
+  explicit HostModule(std::string_view object);
+  HostModule(const HostModule&) = delete;
+  ~HostModule() override;
+
+  std::optional<Function> function(const std::string& name) const override;
+  std::optional<DeviceRange> variable(const std::string& name) const override;
+
+ private:
+  /// Stays open, since the loader tells objects apart by their paths.
+  int file_;
+  void* library_ = nullptr;
+};
+
+}  // namespace doorbell::host

@@ -1,0 +1,61 @@
+#include "plugin/platforms.h"
+
+#include <array>
+#include <mutex>
+#include <vector>
+
+#include "plugin/core/log.h"
+#include "plugin/host/driver.h"
+
+namespace doorbell {
+namespace {
+
+std::unique_ptr<Driver> open_driver(Architecture architecture) {
+  const Settings& choice = settings();
+  if (choice.offload == OffloadPolicy::disabled) fail("OMP_TARGET_OFFLOAD is DISABLED");
+  if (architecture == Architecture::host) return host::open_driver();
+  if (architecture == Architecture::nvptx && (choice.device == DeviceChoice::sim || choice.check))
+    fail("the simulator was asked for, and it plays only AMD GPUs; compile for one, such as gfx906");
+  fail("this build has no back end for that kind of GPU");
+}
+
+std::string advice(Architecture architecture) {
+  const Settings& choice = settings();
+  if (choice.offload == OffloadPolicy::disabled || choice.device == DeviceChoice::sim || choice.check) return "";
+  if (architecture == Architecture::nvptx)
+    return "; with no GPU, compile for an AMD one and simulate it with `doorbell run --device=sim`";
+  return "; with no GPU, simulate one with `doorbell run --device=sim`";
+}
+
+/// Nothing here is ever destroyed: programs offload from exit handlers and from libraries' destructors.
+const Platform* open_platform(Architecture architecture) {
+  auto* const platform = new Platform;
+  try {
+    std::unique_ptr<Driver> driver = open_driver(architecture);
+    auto devices = std::make_unique<std::vector<Device*>>();
+    for (DeviceInfo& info : driver->devices())
+      devices->push_back(new Device(*driver, devices->size(), std::move(info)));
+    if (devices->empty()) fail("the driver reports no device");
+    platform->devices = *devices.release();
+    std::ignore = driver.release();
+  } catch (const std::exception& error) {
+    platform->absence = error.what() + advice(architecture);
+    log(LogLevel::debug, "{}", platform->absence);
+  }
+  return platform;
+}
+
+}  // namespace
+
+const Platform& platform(Architecture architecture) {
+  struct Slot {
+    std::once_flag opened;
+    const Platform* platform = nullptr;
+  };
+  static constinit std::array<Slot, 3> slots;
+  Slot& slot = slots.at(static_cast<std::size_t>(architecture));
+  std::call_once(slot.opened, [&] { slot.platform = open_platform(architecture); });
+  return *slot.platform;
+}
+
+}  // namespace doorbell
