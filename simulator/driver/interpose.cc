@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <libdrm/amdgpu.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -53,12 +54,23 @@ int open_path(int (*next)(const char*, int, ...), const char* path, int flags, v
   return next(path, flags, has_mode ? va_arg(rest, mode_t) : 0);
 }
 
+/// A stream with a descriptor behind it, which C++'s streams need.
+FILE* stream_of(std::string_view content) {
+  const int file = memfd_create("doorbell-sim", MFD_CLOEXEC);
+  if (file < 0) return nullptr;
+  FILE* stream = pwrite(file, content.data(), content.size(), 0) >= 0 ? fdopen(file, "r") : nullptr;
+  if (!stream) close(file);
+  return stream;
+}
+
 FILE* open_stream(FILE* (*next)(const char*, const char*), const char* path, const char* mode) {
+  // rocminfo looks for the kernel module before it asks ROCr.
+  if (serving(path, "/sys/module/amdgpu/initstate")) return stream_of("live\n");
   const Driver* driver = serving(path, kTopologyRoot);
   if (!driver) return next(path, mode);
   const auto file = driver->topology().find(std::string_view(path + kTopologyRoot.size()));
   if (file == driver->topology().end()) return errno = ENOENT, nullptr;
-  return fmemopen(const_cast<char*>(file->second.data()), file->second.size(), "r");
+  return stream_of(file->second);
 }
 
 /// The folder of nodes, which ROCr reads under a lock and only to count them.
@@ -106,6 +118,12 @@ EXPORT int open64(const char* path, int flags, ...) {
 EXPORT FILE* fopen(const char* path, const char* mode) { return open_stream(NEXT(fopen), path, mode); }
 
 EXPORT FILE* fopen64(const char* path, const char* mode) { return open_stream(NEXT(fopen64), path, mode); }
+
+/// Older releases of rocminfo look for the kernel module in this way.
+EXPORT FILE* popen(const char* command, const char* mode) {
+  constexpr std::string_view kModuleProbe = "lsmod | grep amdgpu";
+  return NEXT(popen)(command == kModuleProbe && serving(command, kModuleProbe) ? "echo amdgpu" : command, mode);
+}
 
 EXPORT DIR* opendir(const char* path) {
   if (!serving(path, kTopologyRoot)) return NEXT(opendir)(path);

@@ -14,6 +14,7 @@ constexpr uint64_t kSystemHeap = 0;
 /// Device memory that the host cannot address, so that a stray host access faults as it does on most machines.
 constexpr uint64_t kPrivateHeap = 2;
 constexpr uint64_t kPciExpress = 2;
+constexpr uint64_t kGpuDataCache = 9;
 constexpr uint64_t kAqlDoorbells = 2 << 12, kSramEcc = 1 << 26;
 
 std::string properties(std::initializer_list<std::pair<std::string_view, uint64_t>> values) {
@@ -33,7 +34,7 @@ std::string gpu_properties(const Target& target, size_t index, size_t links) {
   return properties({{"cpu_cores_count", 0},
                      {"simd_count", Gpu::compute_units() * simds},
                      {"mem_banks_count", 1},
-                     {"caches_count", 0},
+                     {"caches_count", 1},
                      {"io_links_count", links},
                      {"simd_id_base", 0x8000'0000 + index * 0x1000},
                      {"max_waves_per_simd", is_rdna ? 16 : 8},
@@ -74,9 +75,13 @@ Topology describe_machine(std::span<const Target* const> gpus) {
                  : properties({{"cpu_cores_count", sysconf(_SC_NPROCESSORS_ONLN)}, {"mem_banks_count", 1}});
     files[folder + "mem_banks/0/properties"] = node > 0 ? memory_bank(kPrivateHeap, Gpu::kMemoryBytes)
                                                         : memory_bank(kSystemHeap, sysconf(_SC_PHYS_PAGES) * kPageSize);
-    // ROCr takes a link that starts at the CPU to mean that the host can address the GPU's memory.
+    if (node == 0) continue;
+    // No cache is simulated, but ROCr insists on one.
+    files[folder + "caches/0/properties"] =
+        properties({{"level", 1}, {"size", 16}, {"cache_line_size", 64}, {"type", kGpuDataCache}});
+    // The CPU has no links, which ROCr would take to mean that the host can address the GPU's memory.
     for (size_t other = 0, link = 0; other <= gpus.size(); ++other)
-      if (node > 0 && other != node)
+      if (other != node)
         files[fmt::format("{}io_links/{}/properties", folder, link++)] = properties({{"type", kPciExpress},
                                                                                      {"node_from", node},
                                                                                      {"node_to", other},

@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# The simulator as a library of its own, under a program that knows nothing of Doorbell.
+# shellcheck source=testsuite/lib/script.sh
+. "${testsuite:?}/lib/script.sh"
+
+preloaded() { env LD_PRELOAD="$prefix/lib/doorbell/libdoorbell-sim.so" DOORBELL_DEVICE="$1" "${@:2}"; }
+
+node=/sys/devices/virtual/kfd/kfd/topology/nodes/1/properties
+
+expect "other programs get no threads" 0 'Threads:\t1\n' preloaded sim grep Threads /proc/self/status
+expect "the topology describes the target" 0 'device_id 53259' preloaded sim:gfx90c sed -n p $node
+expect "nothing is simulated unless asked" 0 '^(?!.*device_id 53259)' preloaded gpu sh -c "sed -n p $node; echo end"
+
+if needs rocminfo command -v rocminfo; then
+  expect "rocminfo lists each GPU" 0 'gfx906.*Doorbell simulator.*gfx90a.*Doorbell simulator.*gfx1030' \
+    preloaded ' SIM: gfx906, GFX90A gfx1030' rocminfo
+  expect "a program with no code object gets gfx906" 0 'Name: +gfx906' preloaded sim rocminfo
+  expect "an unknown target is refused" 1 "'gfx803' is not one of gfx906" preloaded sim:gfx803 rocminfo
+fi
