@@ -6,9 +6,11 @@
 #include <exception>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "plugin/core/events.h"
 #include "plugin/core/log.h"
 #include "plugin/core/session.h"
 #include "plugin/core/settings.h"
@@ -86,9 +88,12 @@ class ClangImage::State {
   void make_heap();
   /// `stage` is "init" or "fini".
   void run_array(std::string_view stage);
-  void finish() {
+  /// False if the device is lost.
+  bool finish() {
+    if (device_.lost()) return false;
     device_.drain();
     run_array("fini");
+    return true;
   }
 
   std::vector<std::unique_ptr<ClangKernel>> kernels;
@@ -246,6 +251,7 @@ ClangImage::ClangImage(Device& device, const ClangCode& code, std::span<const Cl
   state_->keep_launch_environments();
   state_->set_device_environment(entries, options);
   state_->make_heap();
+  if (observed()) publish(&Observer::image_loaded, {device, code.bytes.data(), code.bytes.size()});
   state_->run_array("init");
   log(LogLevel::info, "device {} ({}) runs Clang's code for {}", options.device_number, device.info().name,
       code.target);
@@ -253,7 +259,8 @@ ClangImage::ClangImage(Device& device, const ClangCode& code, std::span<const Cl
 
 ClangImage::~ClangImage() {
   try {
-    state_->finish();
+    // Nothing of a lost device can be given back.
+    if (!state_->finish()) std::ignore = state_.release();
   } catch (const std::exception& error) {
     fatal(error.what());
   }

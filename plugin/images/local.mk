@@ -10,7 +10,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/target_id.cc \
   plugin/images/target_id.h
 
-EXTRA_DIST += \
+plugin_libruntime_la_SOURCES += \
   plugin/images/clang_code.cc \
   plugin/images/clang_code.h \
   plugin/images/clang_geometry.cc \
