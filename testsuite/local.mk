@@ -1,4 +1,5 @@
 include testsuite/unit/command/local.mk
+include testsuite/unit/gomp/local.mk
 include testsuite/upstream/local.mk
 include testsuite/unit/simulator/local.mk
 include testsuite/unit/targets/local.mk

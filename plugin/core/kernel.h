@@ -54,10 +54,15 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
+  /// Followed by a zero.
   virtual std::string_view name() const = 0;
   /// Chooses the geometry and lays out the arguments. Core holds the queue's submission lock meanwhile, so this opens
   /// no session, and state kept per queue needs no lock. In steady state it allocates nothing.
   virtual void prepare(const LaunchRequest& request, LaunchResources& resources, KernelDispatch& dispatch) const = 0;
+  /// The gangs, workers and vector length that `prepare` chooses for these LaunchRequest::openacc_dimensions.
+  virtual std::array<std::uint32_t, 3> openacc_geometry(const std::array<std::uint32_t, 3>& asked) const {
+    return asked;
+  }
 };
 
 }  // namespace doorbell

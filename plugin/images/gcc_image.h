@@ -48,13 +48,21 @@ class DOORBELL_API GccImage {
   std::optional<DeviceRange> icv_variable() const { return icv_variable_; }
 
  private:
+  void publish_indirect_functions(const std::uint64_t* host_functions);
+
   Device& device_;
   std::unique_ptr<GccCode> code_;
   std::vector<const Kernel*> kernels_;
   std::vector<DeviceRange> variables_;
   std::vector<DeviceAddress> reverse_offload_addresses_;
   std::optional<DeviceRange> icv_variable_;
+  DeviceAddress indirect_map_ = 0;
 };
+
+/// The number by which GCC names the architecture, in GOMP_offload_register_ver and in `args`.
+constexpr int gcc_target_type(Architecture architecture) {
+  return architecture == Architecture::nvptx ? 5 : architecture == Architecture::amdgcn ? 8 : 2;
+}
 
 /// Reads the teams and the thread limit from GOMP_target_ext's `args`, as they apply to this architecture.
 DOORBELL_API void read_gcc_launch_arguments(void* const* args, Architecture architecture, LaunchRequest& request);

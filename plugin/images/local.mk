@@ -4,9 +4,16 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/elf_file.cc \
   plugin/images/elf_file.h \
   plugin/images/gcc_code.h \
+  plugin/images/gcc_devices.cc \
+  plugin/images/gcc_devices.h \
+  plugin/images/gcc_image.cc \
   plugin/images/gcc_image.h \
   plugin/images/ptx_needs.cc \
   plugin/images/ptx_needs.h \
+  plugin/images/gcc_indirect_map.cc \
+  plugin/images/gcc_indirect_map.h \
+  plugin/images/loaded_object.cc \
+  plugin/images/loaded_object.h \
   plugin/images/target_id.cc \
   plugin/images/target_id.h
 

@@ -1,0 +1,137 @@
+#include "plugin/gomp/async_queue.h"
+
+#include <algorithm>
+
+namespace doorbell::gomp {
+namespace {
+
+/// Keeps the search for an overlap short.
+constexpr std::size_t max_pending_downloads = 256;
+
+thread_local bool in_callback = false;
+
+}  // namespace
+
+/// Needs the lock.
+template <class Operation>
+void AsyncQueue::submit(Operation&& operation) {
+  Session session(owner_.device_);
+  session.after(last_);
+  operation(session);
+  last_ = session.detach();
+  owner_.busy_ = true;
+  run_due_callbacks();
+}
+
+void AsyncQueue::run_due_callbacks() {
+  for (; called_ < callbacks_.size() && owner_.device_.is_complete(callbacks_[called_].turn); ++called_) {
+    in_callback = true;
+    callbacks_[called_].function.call(callbacks_[called_].function.context);
+    in_callback = false;
+  }
+  if (2 * called_ < callbacks_.size()) return;
+  callbacks_.erase(callbacks_.begin(), callbacks_.begin() + called_);
+  called_ = 0;
+}
+
+void AsyncQueue::copy_to_device(DeviceAddress to, const void* from, std::size_t bytes) {
+  owner_.await_downloads(from, bytes);
+  const std::lock_guard lock(owner_.mutex_);
+  submit([&](Session& session) { session.copy_to_device(to, from, bytes); });
+}
+
+void AsyncQueue::copy_to_host(void* to, DeviceAddress from, std::size_t bytes) {
+  owner_.await_downloads(nullptr, 0);
+  const std::lock_guard lock(owner_.mutex_);
+  submit([&](Session& session) { session.copy_to_host(to, from, bytes); });
+  owner_.downloads_.push_back({{address_of(to), bytes}, last_});
+}
+
+void AsyncQueue::copy_within_device(DeviceAddress to, DeviceAddress from, std::size_t bytes) {
+  const std::lock_guard lock(owner_.mutex_);
+  submit([&](Session& session) { session.copy_from_device(to, owner_.device_, from, bytes); });
+}
+
+void AsyncQueue::launch(const Kernel& kernel, const LaunchRequest& request) {
+  const std::lock_guard lock(owner_.mutex_);
+  submit([&](Session& session) { session.launch(kernel, request); });
+}
+
+void AsyncQueue::call(Completion callback) {
+  const std::lock_guard lock(owner_.mutex_);
+  callbacks_.push_back({last_, callback});
+  owner_.busy_ = true;
+  run_due_callbacks();
+}
+
+void AsyncQueue::follow(AsyncQueue& other) {
+  const std::lock_guard lock(owner_.mutex_);
+  if (&other == this || owner_.device_.is_complete(other.last_)) return;
+  if (owner_.device_.is_complete(last_))
+    last_ = other.last_;
+  else
+    submit([&](Session& join) { join.after(other.last_); });
+}
+
+bool AsyncQueue::is_idle() {
+  const std::lock_guard lock(owner_.mutex_);
+  const bool idle = owner_.device_.is_complete(last_);
+  owner_.run_due_callbacks();
+  return idle;
+}
+
+void AsyncQueue::wait() {
+  std::unique_lock lock(owner_.mutex_);
+  const Fence last = last_;
+  lock.unlock();
+  owner_.device_.wait(last);
+  lock.lock();
+  owner_.run_due_callbacks();
+}
+
+AsyncQueue& AsyncQueues::create() {
+  const std::lock_guard lock(mutex_);
+  return queues_.emplace_back(*this);
+}
+
+void AsyncQueues::destroy(AsyncQueue& queue) {
+  if (!device_.lost()) queue.wait();
+  const std::lock_guard lock(mutex_);
+  queues_.remove_if([&](const AsyncQueue& other) { return &other == &queue; });
+}
+
+void AsyncQueues::wait() {
+  if (in_callback) return;
+  std::unique_lock lock(mutex_);
+  // Queues are destroyed only when the device shuts down, so the place in the list stays good.
+  for (AsyncQueue& queue : queues_) {
+    lock.unlock();
+    queue.wait();
+    lock.lock();
+  }
+  busy_ = !std::ranges::all_of(queues_, [&](const AsyncQueue& queue) { return device_.is_complete(queue.last_); });
+}
+
+void AsyncQueues::run_due_callbacks() {
+  for (AsyncQueue& queue : queues_) queue.run_due_callbacks();
+}
+
+/// Also makes room for one more.
+void AsyncQueues::await_downloads(const void* host, std::size_t bytes) {
+  const auto overlaps = [&](const Download& download) {
+    return download.host.address < address_of(host) + bytes &&
+           address_of(host) < download.host.address + download.host.bytes;
+  };
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    std::erase_if(downloads_, [&](const Download& download) { return device_.is_complete(download.fence); });
+    const auto obstacle =
+        downloads_.size() >= max_pending_downloads ? downloads_.begin() : std::ranges::find_if(downloads_, overlaps);
+    if (obstacle == downloads_.end()) return;
+    const Fence fence = obstacle->fence;
+    lock.unlock();
+    device_.wait(fence);
+  }
+}
+
+}  // namespace doorbell::gomp
