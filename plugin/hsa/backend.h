@@ -1,0 +1,27 @@
+#pragma once
+
+#include "plugin/core/backend.h"
+#include "plugin/hsa/queue.h"
+
+namespace doorbell::hsa {
+
+/// One started GPU. Its queues and modules must go before it does.
+class HsaBackend final : public Backend {
+ public:
+  HsaBackend(const System& system, const Gpu& gpu) : context_(system, gpu) {}
+
+  DeviceAddress allocate(MemoryKind kind, std::size_t bytes) override { return context_.memory.allocate(kind, bytes); }
+  void release(MemoryKind kind, DeviceAddress address) override { context_.memory.release(kind, address); }
+  MemoryUsage memory_usage() override { return context_.memory.usage(); }
+  bool is_pinned(const void* host, std::size_t bytes) override { return context_.memory.is_pinned(host, bytes); }
+
+  std::unique_ptr<Module> load(std::span<const std::string_view> parts) override;
+  void raise_limits(const DeviceLimits& limits) override;
+  std::unique_ptr<Queue> create_queue(unsigned number) override;
+  NativeHandles native_handles() override { return {.device = context_.gpu.agent.handle}; }
+
+ private:
+  QueueContext context_;
+};
+
+}  // namespace doorbell::hsa

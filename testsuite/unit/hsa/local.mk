@@ -1,0 +1,24 @@
+check_PROGRAMS += testsuite/unit/hsa/hsa_test
+UNIT_TESTS += testsuite/unit/hsa/hsa_test
+testsuite_unit_hsa_hsa_test_SOURCES = \
+  testsuite/unit/hsa/backend_test.cc \
+  testsuite/unit/hsa/fixture.cc \
+  testsuite/unit/hsa/fixture.h \
+  testsuite/unit/hsa/queue_test.cc
+testsuite_unit_hsa_hsa_test_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_KERNELS='"testsuite/unit/hsa/kernels.hsaco"'
+testsuite_unit_hsa_hsa_test_LDFLAGS = -no-install -Wl,--no-as-needed
+testsuite_unit_hsa_hsa_test_LDADD = simulator/libdoorbell-sim.la testsuite/unit/hsa/libwatched-rocr.la \
+  plugin/libruntime.la $(GTEST_LIBS)
+EXTRA_testsuite_unit_hsa_hsa_test_DEPENDENCIES = testsuite/unit/hsa/kernels.hsaco
+
+check_LTLIBRARIES += testsuite/unit/hsa/libwatched-rocr.la
+testsuite_unit_hsa_libwatched_rocr_la_SOURCES = testsuite/doorbell.dg/amd/support/watched-rocr.c
+testsuite_unit_hsa_libwatched_rocr_la_CFLAGS = $(WARNINGS)
+# -rpath makes Libtool build a shared library, though it is never installed.
+testsuite_unit_hsa_libwatched_rocr_la_LDFLAGS = -avoid-version -rpath $(dropindir)
+
+EXTRA_DIST += testsuite/unit/hsa/kernels.cc
+CLEANFILES += testsuite/unit/hsa/kernels.hsaco
+testsuite/unit/hsa/kernels.hsaco: testsuite/unit/hsa/kernels.cc
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AMDGCN_CXX) -mcpu=gfx906 -mcode-object-version=5 -std=c++20 -O2 -nostdlib \
+	  $(WARNINGS) $(srcdir)/testsuite/unit/hsa/kernels.cc -o $@
