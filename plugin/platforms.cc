@@ -6,6 +6,7 @@
 
 #include "plugin/core/log.h"
 #include "plugin/host/driver.h"
+#include "plugin/hsa/driver.h"
 
 namespace doorbell {
 namespace {
@@ -14,6 +15,7 @@ std::unique_ptr<Driver> open_driver(Architecture architecture) {
   const Settings& choice = settings();
   if (choice.offload == OffloadPolicy::disabled) fail("OMP_TARGET_OFFLOAD is DISABLED");
   if (architecture == Architecture::host) return host::open_driver();
+  if (architecture == Architecture::amdgcn) return hsa::open_driver();
   if (architecture == Architecture::nvptx && (choice.device == DeviceChoice::sim || choice.check))
     fail("the simulator was asked for, and it plays only AMD GPUs; compile for one, such as gfx906");
   fail("this build has no back end for that kind of GPU");

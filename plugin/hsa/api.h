@@ -74,6 +74,11 @@ struct Api {
   DOORBELL_HSA_CALL(queue_destroy);
   DOORBELL_HSA_CALL(queue_store_write_index_screlease);
 
+  DOORBELL_HSA_CALL(amd_profiling_set_profiler_enabled);
+  DOORBELL_HSA_CALL(amd_profiling_async_copy_enable);
+  DOORBELL_HSA_CALL(amd_profiling_get_dispatch_time);
+  DOORBELL_HSA_CALL(amd_profiling_get_async_copy_time);
+
   DOORBELL_HSA_CALL(code_object_reader_create_from_memory);
   DOORBELL_HSA_CALL(code_object_reader_destroy);
   DOORBELL_HSA_CALL(executable_create_alt);

@@ -23,7 +23,7 @@ class AqlRing {
     packets_ = static_cast<hsa_kernel_dispatch_packet_t*>(queue_.get()->base_address);
   }
 
-  const hsa_queue_t* native() const { return queue_.get(); }
+  hsa_queue_t* native() const { return queue_.get(); }
 
   /// The next slot, which holds stale contents. It must be published, or the ring stalls for good.
   template <class Packet>

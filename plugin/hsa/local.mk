@@ -16,6 +16,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/hsa/module.h \
   plugin/hsa/queue.cc \
   plugin/hsa/queue.h \
+  plugin/hsa/stopwatch.cc \
+  plugin/hsa/stopwatch.h \
   plugin/hsa/system.cc \
   plugin/hsa/system.h \
   plugin/hsa/timeline.cc \

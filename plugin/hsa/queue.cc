@@ -83,11 +83,11 @@ class HsaQueue::Submission {
  public:
   Submission(HsaQueue& queue, std::string_view kernel, unsigned launches)
       : queue_(queue),
-        signal_(queue.timeline_.open(kernel)),
+        signal_(queue.open_ticket(kernel)),
         cursor_(static_cast<std::byte*>(queue.kernargs_.get()) +
                 (queue.timeline_.last() + 1) % Timeline::slots * block_bytes),
         remaining_(launches) {
-    if (queue.followed_queues_ != 0 || queue.last_was_engine_copy_) [[unlikely]]
+    if (queue.followed_queues_ != 0 || queue.last_hardware_ == Hardware::sdma) [[unlikely]]
       await_other_engines();
   }
 
@@ -125,7 +125,7 @@ class HsaQueue::Submission {
   }
 
   Ticket finish() noexcept {
-    const Ticket ticket = queue_.timeline_.close();
+    const Ticket ticket = queue_.close_ticket(Hardware::packets);
     queue_.ring_.ring_doorbell();
     return ticket;
   }
@@ -137,7 +137,7 @@ class HsaQueue::Submission {
     Timeline& timeline = queue_.timeline_;
     std::array<hsa_signal_t, max_queues> signals;
     std::size_t count = 0;
-    if (std::exchange(queue_.last_was_engine_copy_, false) && !timeline.reached(timeline.last()))
+    if (queue_.last_hardware_ == Hardware::sdma && !timeline.reached(timeline.last()))
       signals[count++] = timeline.signal_of(timeline.last());
     for (std::uint32_t& rest = queue_.followed_queues_; rest != 0; rest &= rest - 1) {
       const unsigned other = std::countr_zero(rest);
@@ -212,15 +212,36 @@ void HsaQueue::on_error(hsa_status_t status, hsa_queue_t* /*ring*/, void* queue)
   self.context_.faults.record(self.timeline_.running().value_or("a queue"), cause);
 }
 
+bool HsaQueue::time_next(unsigned query) {
+  if (!stopwatch_) stopwatch_ = std::make_unique<Stopwatch>(context_.gpu.agent, ring_, timeline_);
+  query_ = query;
+  return true;
+}
+
+inline hsa_signal_t HsaQueue::open_ticket(std::string_view kernel) {
+  if (stopwatch_) [[unlikely]]
+    stopwatch_->free_next_signal();
+  return timeline_.open(kernel);
+}
+
+inline Ticket HsaQueue::close_ticket(Hardware hardware) {
+  const Ticket ticket = timeline_.close();
+  last_hardware_ = hardware;
+  if (query_) [[unlikely]]
+    stopwatch_->include_last(*std::exchange(query_, std::nullopt), hardware);
+  return ticket;
+}
+
 Ticket HsaQueue::submit(const Batch& batch) {
   if (batch.dispatch != nullptr) check_dispatch(*batch.dispatch, context_.gpu.info);
   const std::size_t transfers = batch.in.size() + batch.out.size();
   if (transfers <= (fuses_copies_ ? transfers_beside_kernel : 0)) [[likely]]
     return submit_whole(batch);
 
-  submit_transfers(batch.in, Route::to_device);
+  const std::optional<unsigned> query = query_;
+  submit_transfers(batch.in, Route::to_device, query);
   if (batch.dispatch != nullptr) submit_whole({.in = {}, .dispatch = batch.dispatch, .out = {}});
-  submit_transfers(batch.out, Route::to_host);
+  submit_transfers(batch.out, Route::to_host, query);
   return timeline_.last();
 }
 
@@ -236,13 +257,15 @@ Ticket HsaQueue::submit_whole(const Batch& batch) {
   return submission.finish();
 }
 
-void HsaQueue::submit_transfers(std::span<const Transfer> transfers, Route route) {
-  if (!fuses_copies_) {
-    for (const Transfer& transfer : transfers) copy(transfer, route);
-    return;
+void HsaQueue::submit_transfers(std::span<const Transfer> transfers, Route route, std::optional<unsigned> query) {
+  const std::size_t step = fuses_copies_ ? transfers_alone : 1;
+  for (std::size_t first = 0; first < transfers.size(); first += step) {
+    query_ = query;
+    if (fuses_copies_)
+      submit_whole({.in = transfers.subspan(first, std::min(step, transfers.size() - first)), .out = {}});
+    else
+      copy(transfers[first], route);
   }
-  for (std::size_t first = 0; first < transfers.size(); first += transfers_alone)
-    submit_whole({.in = transfers.subspan(first, std::min(transfers_alone, transfers.size() - first)), .out = {}});
 }
 
 bool HsaQueue::follows_a_packet() const {
@@ -250,7 +273,7 @@ bool HsaQueue::follows_a_packet() const {
     const unsigned other = std::countr_zero(rest);
     if (!context_.timelines[other].load()->reached(followed_[other])) return true;
   }
-  return !last_was_engine_copy_ && !timeline_.reached(timeline_.last());
+  return last_hardware_ == Hardware::packets && !timeline_.reached(timeline_.last());
 }
 
 Ticket HsaQueue::copy(const Transfer& transfer, Route route) {
@@ -267,15 +290,14 @@ Ticket HsaQueue::copy(const Transfer& transfer, Route route) {
 }
 
 Ticket HsaQueue::copy_by_engine(const Transfer& transfer, hsa_agent_t to, hsa_agent_t from) {
-  const hsa_signal_t done = timeline_.open("");
+  const hsa_signal_t done = open_ticket("");
   // Each direction has an SDMA ring of its own, so even two copies need a signal between them.
   const hsa_signal_t before = timeline_.signal_of(timeline_.last());
   const bool waits = !timeline_.reached(timeline_.last());
   api().amd_memory_async_copy(pointer_to(transfer.to), to, pointer_to(transfer.from), from, transfer.bytes, waits,
                               waits ? &before : nullptr, done);
   followed_queues_ = 0;
-  last_was_engine_copy_ = true;
-  return timeline_.close();
+  return close_ticket(Hardware::sdma);
 }
 
 /// Between GPUs that cannot reach each other. ROCr stages the bytes, and has only a blocking call for it.

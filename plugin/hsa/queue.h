@@ -3,11 +3,14 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <memory>
+#include <optional>
 
 #include "plugin/core/queue.h"
 #include "plugin/hsa/aql_ring.h"
 #include "plugin/hsa/copy_kernels.h"
 #include "plugin/hsa/memory.h"
+#include "plugin/hsa/stopwatch.h"
 #include "plugin/hsa/timeline.h"
 
 namespace doorbell::hsa {
@@ -41,14 +44,18 @@ class HsaQueue final : public Queue {
   void follow(unsigned queue, Ticket ticket) override;
   bool reached(Ticket ticket) const override { return timeline_.reached(ticket); }
   void sleep(Ticket ticket, std::chrono::nanoseconds limit) override { timeline_.sleep(ticket, limit); }
+  bool time_next(unsigned query) override;
+  Interval read_interval(unsigned query) override { return stopwatch_->read(query); }
 
  private:
   class Submission;
 
   static void on_error(hsa_status_t status, hsa_queue_t* ring, void* queue);
 
+  hsa_signal_t open_ticket(std::string_view kernel);
+  Ticket close_ticket(Hardware hardware);
   Ticket submit_whole(const Batch& batch);
-  void submit_transfers(std::span<const Transfer> transfers, Route route);
+  void submit_transfers(std::span<const Transfer> transfers, Route route, std::optional<unsigned> query);
   Ticket copy_by_engine(const Transfer& transfer, hsa_agent_t to, hsa_agent_t from);
   Ticket copy_through_host(const BlockTransfer& transfer);
   bool follows_a_packet() const;
@@ -60,7 +67,10 @@ class HsaQueue final : public Queue {
   OwnedMemory kernargs_;  ///< A block for each of the timeline's slots.
   AqlRing ring_;          ///< Stops before the signals and kernargs go.
 
-  bool last_was_engine_copy_ = false;
+  std::unique_ptr<Stopwatch> stopwatch_;
+  std::optional<unsigned> query_;  ///< For the next ticket.
+
+  Hardware last_hardware_ = Hardware::packets;
   std::uint32_t followed_queues_ = 0;  ///< A bit for each that the next submission waits for.
   std::array<Ticket, max_queues> followed_{};
 };

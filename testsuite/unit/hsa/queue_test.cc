@@ -3,8 +3,10 @@
 #include <cstdlib>
 #include <numeric>
 #include <random>
+#include <set>
 #include <thread>
 
+#include "plugin/core/events.h"
 #include "plugin/hsa/timeline.h"
 #include "testsuite/doorbell.dg/amd/support/watched-rocr.h"
 #include "testsuite/unit/hsa/fixture.h"
@@ -173,6 +175,28 @@ TEST_F(HsaQueueTest, FillsHiddenArguments) {
   expected[64 / 4] = 2;
   expected[120 / 4] = 512;
   EXPECT_THAT(hidden, testing::ElementsAreArray(expected));
+}
+
+TEST_F(HsaQueueTest, TimestampsOutliveTheirSignals) {
+  const Timestamp before = timestamp_now();
+  for (unsigned query = 0; query < max_queries; ++query) {
+    ASSERT_TRUE(queue.time_next(query));
+    const Ticket ticket = query % 64 == 0 ? queue.copy(word_in(), Route::to_device) : launch(queue, append(1));
+    if (query % 64 == 63) wait(queue, ticket);
+  }
+  const Timestamp after = timestamp_now();
+
+  // The clocks are matched only as well as the time that one call takes, which is within the test's own.
+  const Timestamp slack = after - before;
+  std::set<Timestamp> starts;
+  for (unsigned query = 0; query < max_queries; ++query) {
+    const Interval interval = queue.read_interval(query);
+    ASSERT_LT(interval.start, interval.end) << query;
+    ASSERT_GT(interval.start, before - slack) << query;
+    ASSERT_LT(interval.end, after + slack) << query;
+    starts.insert(interval.start);
+  }
+  EXPECT_EQ(starts.size(), max_queries);
 }
 
 TEST_F(HsaQueueTest, RefusesALaunchThatTheHardwareWouldNotTake) {

@@ -25,6 +25,8 @@ enum kind { NO_STATUS, STATUS, CREATES, DESTROYS };
   F(STATUS, amd_svm_attributes_get) F(STATUS, amd_svm_attributes_set) F(STATUS, amd_memory_lock) \
   F(STATUS, amd_memory_unlock) F(STATUS, memory_copy) F(STATUS, amd_memory_async_copy) \
   F(STATUS, amd_memory_async_copy_rect) F(STATUS, amd_memory_fill) \
+  F(STATUS, amd_profiling_set_profiler_enabled) F(STATUS, amd_profiling_async_copy_enable) \
+  F(STATUS, amd_profiling_get_dispatch_time) F(STATUS, amd_profiling_get_async_copy_time) \
   F(STATUS, code_object_deserialize) F(STATUS, executable_load_code_object) \
   F(STATUS, executable_load_agent_code_object) F(STATUS, executable_global_variable_define) \
   F(STATUS, executable_freeze) F(STATUS, executable_get_symbol) F(STATUS, executable_get_symbol_by_name) \
