@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plugin/core/log.h"
+#include "plugin/cuda/driver.h"
 #include "plugin/host/driver.h"
 #include "plugin/hsa/driver.h"
 
@@ -18,6 +19,7 @@ std::unique_ptr<Driver> open_driver(Architecture architecture) {
   if (architecture == Architecture::amdgcn) return hsa::open_driver();
   if (architecture == Architecture::nvptx && (choice.device == DeviceChoice::sim || choice.check))
     fail("the simulator was asked for, and it plays only AMD GPUs; compile for one, such as gfx906");
+  if (architecture == Architecture::nvptx) return cuda::open_driver();
   fail("this build has no back end for that kind of GPU");
 }
 

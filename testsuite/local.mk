@@ -1,6 +1,7 @@
 include testsuite/unit/command/local.mk
 include testsuite/unit/gomp/local.mk
 include testsuite/upstream/local.mk
+include testsuite/unit/cuda/local.mk
 include testsuite/unit/simulator/local.mk
 include testsuite/unit/hsa/local.mk
 include testsuite/unit/targets/local.mk

@@ -1,0 +1,95 @@
+#include "plugin/cuda/backend.h"
+
+#include "plugin/cuda/module.h"
+#include "plugin/cuda/queue.h"
+
+namespace doorbell::cuda {
+namespace {
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(int device) : context_(device), queues_(context_) {}
+
+  DeviceAddress allocate(MemoryKind kind, std::size_t bytes) override {
+    context_.enter();
+    DeviceAddress address = 0;
+    constexpr Result full = Result::out_of_memory;
+    switch (kind) {
+      case MemoryKind::device: return api().allocate.unless(full, &address, bytes) ? address : 0;
+      case MemoryKind::pinned:
+        return api().allocate_pinned.unless(full, &address, bytes, host_memory_portable_and_mapped) ? address : 0;
+      case MemoryKind::managed:
+        return api().allocate_managed.unless(full, &address, bytes, managed_for_any_stream) ? address : 0;
+    }
+    return 0;
+  }
+
+  void release(MemoryKind kind, DeviceAddress address) override {
+    context_.enter();
+    // The driver waits for every kernel before it frees.
+    queues_.dismiss_dispatchers();
+    (kind == MemoryKind::pinned ? api().release_pinned : api().release)(address);
+  }
+
+  MemoryUsage memory_usage() override {
+    context_.enter();
+    MemoryUsage usage;
+    api().memory_usage(&usage.free, &usage.total);
+    return usage;
+  }
+
+  bool is_pinned(const void* host, std::size_t bytes) override {
+    context_.enter();
+    static constexpr PointerAttribute wanted[] = {PointerAttribute::memory_type, PointerAttribute::device_pointer,
+                                                  PointerAttribute::range_start, PointerAttribute::range_bytes};
+    MemoryType type = MemoryType::none;
+    DeviceAddress on_device = 0;
+    DeviceRange range;
+    void* answers[] = {&type, &on_device, &range.address, &range.bytes};
+    api().pointer_attributes(std::size(wanted), wanted, answers, address_of(host));
+    return type == MemoryType::host && on_device == address_of(host) &&
+           on_device + bytes <= range.address + range.bytes;
+  }
+
+  std::unique_ptr<Module> load(std::span<const std::string_view> parts) override {
+    queues_.dismiss_dispatchers();
+    return load_module(context_, parts, [this] { queues_.dismiss_dispatchers(); });
+  }
+
+  void raise_limits(const DeviceLimits& limits) override {
+    context_.enter();
+    raise_limit(Limit::stack_bytes, limits.stack_bytes);
+    raise_limit(Limit::heap_bytes, limits.heap_bytes);
+  }
+
+  std::unique_ptr<Queue> create_queue(unsigned number) override { return queues_.create(number); }
+
+  /// Our streams do not block on the default one, and a resident dispatcher could not, so the host does.
+  void await_foreign_work() override {
+    context_.enter();
+    if (!api().stream_query.unless(Result::not_ready, default_stream())) api().stream_synchronize(default_stream());
+  }
+
+  void quiesce() override { queues_.quiesce(); }
+
+  NativeHandles native_handles() override {
+    context_.enter();
+    return {.device = static_cast<std::uintptr_t>(context_.device()), .context = context_.handle()};
+  }
+
+ private:
+  static void raise_limit(Limit limit, std::size_t wanted) {
+    std::size_t current = 0;
+    api().limit(&current, limit);
+    if (wanted > current) api().set_limit(limit, wanted);
+  }
+
+  Context context_;
+  QueueSet queues_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> start_backend(int device) { return std::make_unique<CudaBackend>(device); }
+
+}  // namespace doorbell::cuda

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstring>
+#include <span>
+
+#include "plugin/core/memory.h"
+#include "plugin/device/protocol.h"
+
+namespace doorbell::cuda {
+
+/// Fills an envelope: first the arguments, then the moves in, then the moves out. A list that would not fit, or that is
+/// too much for one block to move, is refused whole.
+class EnvelopeWriter {
+ public:
+  static constexpr std::size_t max_bytes_in = 16_KiB;
+  static constexpr std::size_t max_bytes_out = 16_KiB;
+
+  explicit EnvelopeWriter(device::Envelope& envelope, std::span<const std::byte> arguments = {}) : envelope_(envelope) {
+    std::memset(&envelope_, 0, device::envelope_header_words * 8);
+    append(arguments.data(), arguments.size());
+  }
+
+  /// Small sources go into the envelope, which saves the device a trip over the bus. That leaves room for
+  /// `later_moves`.
+  bool add_in(std::span<const Transfer> transfers, std::size_t later_moves = 0) {
+    if (!add(transfers, max_bytes_in, envelope_.first_in, envelope_.in_count)) return false;
+    const std::size_t later_words = later_moves * device::Envelope::words_per_move;
+    for (std::size_t i = 0; i < transfers.size(); ++i) {
+      if (!has_room(words_for(transfers[i].bytes) + later_words)) continue;
+      std::uint64_t& from = envelope_.words[envelope_.first_in + i * device::Envelope::words_per_move + 1];
+      from = (device::envelope_header_words + envelope_.used_words) * 8;
+      append(pointer_to(transfers[i].from), transfers[i].bytes);
+    }
+    return true;
+  }
+
+  bool add_out(std::span<const Transfer> transfers) {
+    return add(transfers, max_bytes_out, envelope_.first_out, envelope_.out_count);
+  }
+
+ private:
+  static_assert(sizeof(Transfer) == sizeof(device::Move) && offsetof(Transfer, from) == offsetof(device::Move, from));
+
+  static std::size_t words_for(std::size_t bytes) { return (bytes + 7) / 8; }
+  bool has_room(std::size_t words) const { return envelope_.used_words + words <= device::Envelope::capacity; }
+
+  void append(const void* bytes, std::size_t count) {
+    if (count == 0) return;
+    std::memcpy(envelope_.words + envelope_.used_words, bytes, count);
+    envelope_.used_words += words_for(count);
+  }
+
+  bool add(std::span<const Transfer> transfers, std::size_t max_bytes, std::uint8_t& first, std::uint8_t& count) {
+    if (!has_room(words_for(transfers.size_bytes()))) return false;
+    std::size_t bytes = 0;
+    for (const Transfer& transfer : transfers) bytes += transfer.bytes;
+    if (bytes > max_bytes) return false;
+    first = envelope_.used_words;
+    count = transfers.size();
+    append(transfers.data(), transfers.size_bytes());
+    return true;
+  }
+
+  device::Envelope& envelope_;
+};
+
+}  // namespace doorbell::cuda

@@ -1,0 +1,277 @@
+#include "plugin/cuda/queue.h"
+
+#include <algorithm>
+#include <mutex>
+#include <thread>
+
+#include "plugin/core/settings.h"
+#include "plugin/cuda/envelope_writer.h"
+#include "plugin/cuda/module.h"
+#include "plugin/cuda/output_flusher.h"
+#include "plugin/cuda/stream.h"
+#include "plugin/device/ptx_texts.h"
+
+namespace doorbell::cuda {
+namespace {
+
+/// Up to here a kernel is done before the copy engine has got going.
+constexpr std::size_t max_bytes_by_kernel = 512_KiB;
+
+Geometry geometry_of(const KernelDispatch& dispatch) {
+  return {dispatch.groups, dispatch.group_lanes, dispatch.dynamic_group_bytes};
+}
+
+BlockCopy::Side side_of(const BlockTransfer::Side& side, const BlockTransfer& transfer) {
+  const std::size_t row_pitch = std::max(side.row_pitch, transfer.row_bytes);
+  return {.address = side.first,
+          .row_pitch = row_pitch,
+          .rows_per_slice = std::max(side.slice_pitch / row_pitch, transfer.rows)};
+}
+
+}  // namespace
+
+/// Every submission ends by storing its ticket in the mailbox, so that waiting needs no driver call.
+class CudaQueue final : public Queue {
+ public:
+  CudaQueue(QueueSet& set, unsigned number)
+      : set_(set),
+        number_(number),
+        kernels_move_data_(enabled(Optimisation::fused_copies) && number != bypass_queue),
+        stream_(set.context_, set.residence_, *this),
+        output_(set.context_) {
+    set_.queues_[number_] = this;
+  }
+
+  ~CudaQueue() override { set_.queues_[number_] = nullptr; }
+
+  Ticket submit(const Batch& batch) override {
+    return submission([&](Ticket ticket) {
+      if (batch.dispatch == nullptr) return move_only(batch, ticket);
+      kernels_[ticket % kernels_.size()].store(batch.dispatch->function, std::memory_order_relaxed);
+      if (batch.dispatch->takes_envelope)
+        launch_with_envelope(batch, ticket);
+      else
+        launch_between_moves(batch, ticket);
+    });
+  }
+
+  Ticket copy(const Transfer& transfer, Route route) override {
+    return submission([&](Ticket ticket) {
+      if (route == Route::to_device || route == Route::to_host) return move_list({&transfer, 1}, ticket);
+      api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
+      signal(ticket);
+    });
+  }
+
+  Ticket copy_block(const BlockTransfer& transfer, Route /*route*/) override {
+    return submission([&](Ticket ticket) {
+      const BlockCopy copy{side_of(transfer.from, transfer), side_of(transfer.to, transfer), transfer.row_bytes,
+                           transfer.rows, transfer.slices};
+      api().copy_block(&copy, stream_.handle());
+      signal(ticket);
+    });
+  }
+
+  Ticket fill(DeviceRange range, std::uint8_t value) override {
+    return submission([&](Ticket ticket) {
+      api().fill(range.address, value, range.bytes, stream_.handle());
+      signal(ticket);
+    });
+  }
+
+  void follow(unsigned queue, Ticket ticket) override {
+    CudaQueue& other = *set_.queues_[queue];
+    if (other.stream_.reached() >= ticket) return;
+    if (!set_.stream_memory_operations_) {
+      while (other.stream_.reached() < ticket) other.sleep(ticket, std::chrono::microseconds(20));
+      return;
+    }
+    const std::scoped_lock lock(mutex_);
+    set_.context_.enter();
+    api().stream_wait(stream_.handle(), address_of(&other.stream_.mailbox()->reached), ticket, wait_until_at_least);
+  }
+
+  bool reached(Ticket ticket) const override {
+    if (stream_.reached() < ticket) return false;
+    output_.flush_through(ticket);
+    return true;
+  }
+
+  void sleep(Ticket ticket, std::chrono::nanoseconds limit) override {
+    if (stream_.reached() >= ticket) return;
+    set_.context_.enter();
+    const Result state = api().stream_query.unchecked(stream_.unordered_handle());
+    if (is_fault(state)) report_fault();
+    if (state != Result::success && state != Result::not_ready) raise("cuStreamQuery", state);
+    if (stream_.reached() < ticket) std::this_thread::sleep_for(limit);
+  }
+
+  void dismiss_dispatcher() noexcept {
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) stream_.dismiss_dispatcher();
+  }
+
+  void quiesce() {
+    dismiss_dispatcher();
+    api().stream_synchronize(stream_.unordered_handle());
+  }
+
+  const Function* oldest_unfinished_kernel() const {
+    const Ticket first = stream_.reached() + 1;
+    for (Ticket ticket = first; ticket <= last_ticket_.load(std::memory_order_relaxed); ++ticket)
+      if (const Function* const kernel = kernels_[ticket % kernels_.size()].load(std::memory_order_relaxed))
+        return kernel;
+    return nullptr;
+  }
+
+ private:
+  template <class Submit>
+  Ticket submission(Submit submit) {
+    const std::scoped_lock lock(mutex_);
+    set_.context_.enter();
+    const Ticket ticket = stream_.next_ticket();
+    kernels_[ticket % kernels_.size()].store(nullptr, std::memory_order_relaxed);
+    submit(ticket);
+    last_ticket_.store(ticket, std::memory_order_relaxed);
+    return ticket;
+  }
+
+  void launch_with_envelope(const Batch& batch, Ticket ticket) {
+    const KernelDispatch& dispatch = *batch.dispatch;
+    device::Parcel parcel;
+    EnvelopeWriter writer(parcel.envelope, dispatch.arguments());
+    if (!kernels_move_data_ || !writer.add_in(batch.in, batch.out.size())) move(batch.in, 0, Route::to_device);
+    const bool reports = batch.out.empty() || (kernels_move_data_ && writer.add_out(batch.out));
+    if (reports) parcel.envelope.ticket = ticket;
+
+    if (dispatch.dispatcher != nullptr && stream_.may_reside()) {
+      parcel.envelope.slot = dispatch.dispatcher_slot;
+      stream_.post(*dispatch.dispatcher, parcel);
+    } else {
+      stream_.launch(*dispatch.function, geometry_of(dispatch), parcel);
+      if (dispatch.prints) output_.mark(stream_.handle(), ticket);
+    }
+    if (!reports) move(batch.out, ticket, Route::to_host);
+  }
+
+  void launch_between_moves(const Batch& batch, Ticket ticket) {
+    const KernelDispatch& dispatch = *batch.dispatch;
+    move(batch.in, 0, Route::to_device);
+    stream_.launch(*dispatch.function, geometry_of(dispatch), dispatch.arguments());
+    if (dispatch.prints) output_.mark(stream_.handle(), ticket);
+    move(batch.out, ticket, Route::to_host);
+  }
+
+  void move_only(const Batch& batch, Ticket ticket) {
+    if (batch.out.empty() && !batch.in.empty()) return move(batch.in, ticket, Route::to_device);
+    move(batch.in, 0, Route::to_device);
+    move(batch.out, ticket, Route::to_host);
+  }
+
+  /// Reports `ticket` afterwards, unless it is 0 because more of the batch follows.
+  void move(std::span<const Transfer> transfers, Ticket ticket, Route route) {
+    if (transfers.empty()) return signal(ticket);
+    device::Parcel parcel;
+    EnvelopeWriter writer(parcel.envelope);
+    if (!kernels_move_data_ || !(route == Route::to_device ? writer.add_in(transfers) : writer.add_out(transfers)))
+      return move_list(transfers, ticket);
+    parcel.envelope.ticket = ticket;
+    parcel.envelope.last = ticket == 0;
+    stream_.post(set_.courier_, parcel);
+  }
+
+  void move_list(std::span<const Transfer> transfers, Ticket ticket) {
+    device::MoveList list;
+    list.mailbox = stream_.mailbox();
+    list.tally = stream_.tally();
+    std::uint32_t count = 0;
+    std::size_t longest = 0;
+    const auto launch = [&](Ticket reported) {
+      list.ticket = reported;
+      const auto slices = static_cast<std::uint32_t>((longest + list.slice_bytes - 1) / list.slice_bytes);
+      stream_.launch(set_.move_list_,
+                     {.groups = {count, std::max(slices, 1U), 1}, .lanes = {device::warp_lanes, list.block_warps, 1}},
+                     std::as_bytes(std::span(&list, 1)));
+      count = longest = 0;
+    };
+
+    for (const Transfer& transfer : transfers) {
+      if (!kernels_move_data_ || transfer.bytes > max_bytes_by_kernel) {
+        api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
+        continue;
+      }
+      if (count == list.capacity) launch(0);
+      list.moves[count++] = {transfer.to, transfer.from, transfer.bytes};
+      longest = std::max(longest, transfer.bytes);
+    }
+    if (count != 0)
+      launch(ticket);
+    else
+      signal(ticket);
+  }
+
+  void signal(Ticket ticket) {
+    if (ticket == 0) return;
+    if (number_ == bypass_queue) {
+      // Only the copy engine is sure to be free of the kernel that is waiting for this.
+      api().stream_synchronize(stream_.handle());
+      __atomic_store_n(&stream_.mailbox()->reached, ticket, __ATOMIC_RELEASE);
+    } else if (set_.stream_memory_operations_) {
+      api().stream_write(stream_.handle(), address_of(&stream_.mailbox()->reached), ticket, 0);
+    } else {
+      device::Parcel parcel{};
+      parcel.envelope.ticket = ticket;
+      parcel.envelope.last = 1;
+      stream_.post(set_.courier_, parcel);
+    }
+  }
+
+  /// Synchronising also makes the driver print what the kernel wrote before it died.
+  [[noreturn]] void report_fault() const {
+    const Result cause = api().stream_synchronize.unchecked(stream_.unordered_handle());
+    fail<DeviceFault>("cuStreamSynchronize error: {}, in {}", describe(cause), set_.suspects());
+  }
+
+  QueueSet& set_;
+  const unsigned number_;
+  const bool kernels_move_data_;
+  /// Core has one thread submit at a time. This keeps out those that come to dismiss the dispatcher.
+  std::mutex mutex_;
+  Stream stream_;
+  mutable OutputFlusher output_;
+  /// By ticket, for naming a fault. Longer than the driver lets a stream get.
+  std::array<std::atomic<const Function*>, 4096> kernels_{};
+  std::atomic<Ticket> last_ticket_ = 0;
+};
+
+// The module is loaded now because loading waits for running kernels, which may themselves be waiting for a copy.
+QueueSet::QueueSet(const Context& context)
+    : context_(context),
+      residence_(context.device()),
+      stream_memory_operations_(api().stream_write.exists() && api().stream_wait.exists() &&
+                                device_attribute(context.device(), DeviceAttribute::stream_memory_operations) != 0),
+      module_(load_module(context, std::array{device::courier_ptx()})),
+      courier_(module_->function("doorbell_courier").value()),
+      move_list_(module_->function("doorbell_move_list").value()) {}
+
+std::unique_ptr<Queue> QueueSet::create(unsigned number) { return std::make_unique<CudaQueue>(*this, number); }
+
+void QueueSet::dismiss_dispatchers() noexcept {
+  for (CudaQueue* const queue : queues_)
+    if (queue != nullptr) queue->dismiss_dispatcher();
+}
+
+void QueueSet::quiesce() {
+  context_.enter();
+  for (CudaQueue* const queue : queues_)
+    if (queue != nullptr) queue->quiesce();
+}
+
+std::string QueueSet::suspects() const {
+  std::string names;
+  for (const CudaQueue* const queue : queues_)
+    if (const Function* const kernel = queue != nullptr ? queue->oldest_unfinished_kernel() : nullptr)
+      names += fmt::format("{}kernel {}", names.empty() ? "" : " or ", kernel->name);
+  return names.empty() ? "a copy, or a kernel of the program's own" : names;
+}
+
+}  // namespace doorbell::cuda

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "plugin/core/backend.h"
+#include "plugin/cuda/context.h"
+#include "plugin/cuda/residence.h"
+
+namespace doorbell::cuda {
+
+class CudaQueue;
+
+/// One device's queues, and what they share. It outlives them.
+class QueueSet {
+ public:
+  explicit QueueSet(const Context& context);
+
+  std::unique_ptr<Queue> create(unsigned number);
+
+  /// Saves a call that waits for the whole GPU from waiting for idle dispatchers. Skips queues that are in use.
+  void dismiss_dispatchers() noexcept;
+  void quiesce();
+
+ private:
+  friend class CudaQueue;
+
+  /// The oldest unfinished kernel of each queue: the driver does not say which one faulted.
+  std::string suspects() const;
+
+  const Context& context_;
+  ResidencePolicy residence_;
+  bool stream_memory_operations_;
+  std::unique_ptr<Module> module_;
+  Function courier_;
+  Function move_list_;
+  std::array<std::atomic<CudaQueue*>, max_queues> queues_{};
+};
+
+}  // namespace doorbell::cuda

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include "plugin/core/module.h"
+#include "plugin/cuda/context.h"
+#include "plugin/cuda/residence.h"
+#include "plugin/cuda/ring.h"
+
+namespace doorbell::cuda {
+
+struct Geometry {
+  std::array<std::uint32_t, 3> groups{1, 1, 1};
+  std::array<std::uint32_t, 3> lanes{1, 1, 1};
+  std::uint32_t dynamic_group_bytes = 0;
+};
+
+/// A CUDA stream at whose tail a resident dispatcher may be waiting. Envelopes reach that through the ring, and all
+/// other work tells it to leave and lines up behind it, so the two ways of submitting keep one order. One thread at a
+/// time uses it, apart from `reached` and `unordered_handle`.
+class Stream {
+ public:
+  Stream(const Context& context, ResidencePolicy& policy, Queue& queue);
+
+  /// Starts a submission.
+  Ticket next_ticket() { return ++ticket_; }
+  Ticket last_ticket() const { return ticket_; }
+  Ticket reached() const { return load_acquire(mailbox_->reached); }
+  device::Mailbox* mailbox() const { return mailbox_.get(); }
+  device::Tally* tally() const { return tally_.get(); }
+
+  /// For work that is to come after everything so far.
+  StreamHandle handle() {
+    dismiss_dispatcher();
+    return stream_.get();
+  }
+  StreamHandle unordered_handle() const { return stream_.get(); }
+
+  void launch(const Function& function, const Geometry& geometry, std::span<const std::byte> arguments);
+  /// Launches a kernel that takes a parcel.
+  void launch(const Function& function, const Geometry& geometry, device::Parcel& parcel);
+
+  bool may_reside() const { return policy_.allows(); }
+  /// Gives the parcel's envelope to the resident dispatcher if that is `dispatcher`, or if any will do because the
+  /// envelope names no region. Otherwise launches `dispatcher` with it.
+  void post(const Function& dispatcher, device::Parcel& parcel);
+  void dismiss_dispatcher() noexcept;
+
+ private:
+  struct Release {
+    void operator()(CUstream_st* stream) const { api().stream_destroy.if_possible(stream); }
+    void operator()(device::Mailbox* mailbox) const { api().release_pinned.if_possible(address_of(mailbox)); }
+    void operator()(device::Tally* tally) const { api().release.if_possible(address_of(tally)); }
+  };
+  template <class T>
+  using Owned = std::unique_ptr<T, Release>;
+
+  static Owned<CUstream_st> create_stream(const Context& context);
+  static Owned<device::Mailbox> create_mailbox();
+  static Owned<device::Tally> create_tally(StreamHandle stream);
+
+  void start_dispatcher(const Function& dispatcher, device::Parcel& parcel);
+
+  ResidencePolicy& policy_;
+  Owned<CUstream_st> stream_;
+  Owned<device::Mailbox> mailbox_;
+  Owned<device::Tally> tally_;
+  Ring ring_;
+  Ticket ticket_ = 0;
+  std::uint64_t resident_ = 0;  ///< The dispatcher's handle, until it is known to have left.
+  std::uint32_t envelopes_left_ = 0;
+};
+
+}  // namespace doorbell::cuda

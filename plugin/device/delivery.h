@@ -1,0 +1,77 @@
+// How a block takes an envelope, makes its moves and reports its ticket.
+#pragma once
+
+#include "plugin/device/intrinsics.h"
+
+namespace doorbell::device {
+
+/// The block's own copy.
+extern "C" DEVICE_SHARED Envelope doorbell_envelope;
+
+DEVICE_INLINE Envelope& envelope() { return generic(doorbell_envelope); }
+
+/// Thread `index` of `count` copies its share. Two loads are in flight at a time, since one may cross the bus.
+template <class Unit>
+DEVICE_INLINE void copy_units(uint64_t to, uint64_t from, uint32_t bytes, uint32_t index, uint32_t count) {
+  const uint32_t units = bytes / sizeof(Unit);
+#pragma nounroll
+  for (uint32_t first = index; first < units; first += 2 * count) {
+    const uint32_t second = min(first + count, units - 1);
+    const Unit a = load_fresh(reinterpret_cast<const Unit*>(from) + first);
+    const Unit b = load_fresh(reinterpret_cast<const Unit*>(from) + second);
+    reinterpret_cast<Unit*>(to)[first] = a;
+    if (first + count < units) reinterpret_cast<Unit*>(to)[second] = b;
+  }
+}
+
+DEVICE_INLINE void copy_share(uint64_t to, uint64_t from, uint32_t bytes, uint32_t index, uint32_t count) {
+  const auto alignment = static_cast<uint32_t>(to | from | bytes);
+  if (alignment % sizeof(Piece) == 0)
+    copy_units<Piece>(to, from, bytes, index, count);
+  else if (alignment % sizeof(uint32_t) == 0)
+    copy_units<uint32_t>(to, from, bytes, index, count);
+  else
+    copy_units<uint8_t>(to, from, bytes, index, count);
+}
+
+/// The whole block makes the moves. Each starts at another warp, so that their trips over the bus overlap.
+DEVICE_INLINE void make_moves(uint32_t first_word, uint32_t count) {
+  const uint32_t threads = warps() * warp_lanes;
+  uint32_t index = warp() * warp_lanes + lane();
+#pragma nounroll
+  for (uint32_t i = 0; i < count; ++i) {
+    const Move& move = reinterpret_cast<const Move*>(envelope().words + first_word)[i];
+    const uint64_t base = move.from < sizeof(Envelope) ? reinterpret_cast<uint64_t>(&envelope()) : 0;
+    copy_share(move.to, base + move.from, static_cast<uint32_t>(move.bytes), index, threads);
+    index = (index < warp_lanes ? index + threads : index) - warp_lanes;
+  }
+  sync_block();
+}
+
+DEVICE_INLINE void take_envelope(const Parcel& parcel) {
+  if (warp() == 0) {
+#pragma nounroll
+    for (uint32_t word = lane(); word < parcel.envelope.used_words; word += warp_lanes)
+      envelope().words[word] = parcel.envelope.words[word];
+    // Word by word: to copy a parameter whole, Clang first moves it to the stack.
+    for (uint32_t word = 0; word < envelope_header_words; ++word)
+      reinterpret_cast<uint64_t*>(&envelope())[word] = reinterpret_cast<const uint64_t*>(&parcel.envelope)[word];
+  }
+  sync_block();
+}
+
+/// One thread calls this, after a barrier behind all the work: its fence then covers what the others wrote.
+DEVICE_INLINE void report(Mailbox* mailbox, uint64_t ticket) {
+  fence_system();
+  store_through(&mailbox->reached, ticket);
+}
+
+/// Counts this block as finished. The last of `total` resets the tally; after a fence it sees what the others wrote.
+DEVICE_INLINE bool finishes_last(Tally* tally, uint32_t total) {
+  fence_device();
+  if (__atomic_add_fetch(&tally->finished, 1, __ATOMIC_RELAXED) != total) return false;
+  tally->started = tally->delivered = tally->finished = 0;
+  return true;
+}
+
+}  // namespace doorbell::device

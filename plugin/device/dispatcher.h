@@ -1,0 +1,67 @@
+// The resident dispatcher: a block that serves the envelope it was launched with, then those in the ring, until it is
+// told to leave or has been idle for a moment.
+#pragma once
+
+#include "plugin/device/delivery.h"
+
+namespace doorbell::device {
+
+/// No trip over the bus takes this long, and no time slice given to another process is shorter.
+inline constexpr uint32_t interruption_nanoseconds = 400'000;
+
+/// One warp looks once, and copies the envelope if all of it is there.
+DEVICE_INLINE bool fetch_envelope(const Mailbox* mailbox, uint32_t stamp) {
+  const Piece piece = load_fresh(&mailbox->ring[stamp % Mailbox::slots][lane()]);
+  const uint32_t arrived = ballot(piece.stamp == stamp);
+  if ((arrived & 1) == 0) return false;
+  static_assert(__builtin_offsetof(Envelope, used_words) == 10);
+  const uint32_t used_words = from_lane(piece.data[2], 0) >> 16 & 0xff;
+  if (~arrived << (warp_lanes - pieces_for(used_words)) != 0) return false;
+  for (uint32_t i = 0; i < 3; ++i) reinterpret_cast<uint32_t*>(&envelope())[3 * lane() + i] = piece.data[i];
+  return true;
+}
+
+/// See Mailbox::parting.
+DEVICE_INLINE bool fetch_or_part(Mailbox* mailbox, uint32_t stamp) {
+  store_through(&mailbox->parting, stamp);
+  fence_system();
+  const bool fetched = fetch_envelope(mailbox, stamp);
+  store_through(fetched ? &mailbox->parting : &mailbox->gone, fetched ? 0 : stamp);
+  return fetched;
+}
+
+/// One warp waits. If nothing comes, it leaves an empty last envelope.
+DEVICE_INLINE void await_envelope(Mailbox* mailbox, uint32_t stamp, uint32_t linger_nanoseconds) {
+  const uint32_t start = from_lane(nanoseconds(), 0);
+  while (!fetch_envelope(mailbox, stamp)) {
+    const uint32_t waited = from_lane(nanoseconds(), 0) - start;
+    if (waited < linger_nanoseconds) continue;
+    if (waited > interruption_nanoseconds) store_through(&mailbox->interrupted, 1U);
+    if (fetch_or_part(mailbox, stamp)) break;
+    envelope().ticket = envelope().slot = envelope().in_count = envelope().out_count = 0;
+    envelope().last = 1;
+    return;
+  }
+  // Drops what this SM has cached, as the start of a kernel would.
+  if (envelope().slot != 0) fence_device();
+}
+
+template <class RunSlot>
+DEVICE_INLINE void dispatch(const Parcel& parcel, RunSlot run_slot) {
+  take_envelope(parcel);
+  for (uint32_t stamp = parcel.next_stamp;; ++stamp) {
+    const uint64_t ticket = envelope().ticket;
+    const bool last = envelope().last != 0;
+    if (envelope().in_count != 0) make_moves(envelope().first_in, envelope().in_count);
+    if (envelope().slot != 0) run_slot(envelope().slot);
+    if (envelope().out_count != 0) make_moves(envelope().first_out, envelope().out_count);
+    sync_block();
+    // Another warp reports, so that the first is already looking for more.
+    if (ticket != 0 && warp() == 1 && lane() == 0) report(parcel.mailbox, ticket);
+    if (last) return;
+    if (warp() == 0) await_envelope(parcel.mailbox, stamp, parcel.linger_nanoseconds);
+    sync_block();
+  }
+}
+
+}  // namespace doorbell::device

@@ -1,0 +1,95 @@
+// The entry points of GCC's regions on our runtime. They are templates: when an image is loaded, each kernel gets a
+// copy in which the functions that are only declared here are bound to its own code.
+#include "plugin/device/dispatcher.h"
+#include "plugin/device/gcc_team.h"
+
+namespace doorbell::device {
+namespace {
+
+struct alignas(16) Stacks {
+  char bytes[RegionArguments::shared_stack_bytes];
+};
+
+DEFINE_SHARED DEVICE_SHARED Stacks shared_stacks;
+DEFINE_SHARED DEVICE_SHARED uint32_t elected;
+
+/// Thread 0 decides, and the whole block learns the answer.
+template <class Decide>
+DEVICE_INLINE bool elect(Decide decide) {
+  if (first_thread()) elected = decide();
+  sync_block();
+  return elected != 0;
+}
+
+/// Whichever team starts first makes the moves, since nothing says that any particular one is running.
+DEVICE_INLINE void deliver_before_all_teams(Tally* tally) {
+  if (elect([&] { return __atomic_fetch_add(&tally->started, 1, __ATOMIC_RELAXED) == 0; })) {
+    make_moves(envelope().first_in, envelope().in_count);
+    if (first_thread()) {
+      fence_device();
+      store_through(&tally->delivered, 1U);
+    }
+  } else if (first_thread()) {
+    while (load_fresh(&tally->delivered) == 0) {
+    }
+    fence_device();
+  }
+  sync_block();
+}
+
+}  // namespace
+
+extern "C" {
+
+DEFINE_SHARED DEVICE_SHARED Envelope doorbell_envelope;
+
+void doorbell_region_main(const void* table);
+void doorbell_region_body(uint32_t body, void* data);
+void doorbell_region_slot(uint32_t slot);
+
+/// The whole block runs the region that its envelope describes, and leaves together.
+[[gnu::noinline]] void doorbell_run_team() {
+  const auto& arguments = *reinterpret_cast<const RegionArguments*>(envelope().words);
+  const uint64_t team_bytes = arguments.initial_stack_bytes + uint64_t{workers()} * arguments.worker_stack_bytes;
+  const uint64_t stacks = arguments.stacks != 0 ? arguments.stacks + block() * team_bytes
+                                                : reinterpret_cast<uint64_t>(generic(shared_stacks).bytes);
+  const uint64_t top = stacks + arguments.initial_stack_bytes + uint64_t{warp()} * arguments.worker_stack_bytes;
+  __nvptx_stacks[warp()] = top;
+  __nvptx_uni[warp()] = 0;
+  doorbell_enter_kernel(arguments.kernel, warp() == 0 ? stacks : top - arguments.worker_stack_bytes);
+
+  if (warp() == 0) {
+    team().number = 0;
+    team().count = 1;
+    team().thread_limit = arguments.thread_limit;
+    doorbell_region_main(arguments.table != 0 ? reinterpret_cast<const void*>(arguments.table) : &arguments + 1);
+    team().body = 0;
+    sync_block();
+    return;
+  }
+  for (sync_block(); team().body != 0; sync_block()) {
+    doorbell_region_body(team().body, team().data);
+    sync_block();
+  }
+}
+
+DEVICE_KERNEL void doorbell_region_kernel(const Parcel parcel) {
+  take_envelope(parcel);
+  if (parcel.envelope.in_count != 0) deliver_before_all_teams(parcel.tally);
+  doorbell_run_team();
+  if (parcel.envelope.out_count == 0) {
+    if (first_thread() && finishes_last(parcel.tally, blocks()) && parcel.envelope.ticket != 0)
+      report(parcel.mailbox, parcel.envelope.ticket);
+  } else if (elect([&] { return finishes_last(parcel.tally, blocks()); })) {
+    fence_device();
+    make_moves(envelope().first_out, envelope().out_count);
+    if (first_thread()) report(parcel.mailbox, parcel.envelope.ticket);
+  }
+}
+
+DEVICE_KERNEL void doorbell_dispatcher(const Parcel parcel) {
+  dispatch(parcel, [](uint32_t slot) { doorbell_region_slot(slot); });
+}
+}
+
+}  // namespace doorbell::device
