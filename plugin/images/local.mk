@@ -34,3 +34,5 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/clang_rpc_calls.h \
   plugin/images/clang_rpc_port.cc \
   plugin/images/clang_rpc_port.h
+
+include plugin/images/ptx/local.mk

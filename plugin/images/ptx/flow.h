@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "plugin/images/ptx/syntax.h"
+
+namespace doorbell::ptx {
+
+/// Who writes and reads each register of a body, and what may run after what. Statements are named by their index. It
+/// points into the body, which must not change meanwhile.
+class Flow {
+ public:
+  explicit Flow(const Body& body);
+
+  std::span<const std::size_t> writers(std::string_view name) const { return uses(name).writers; }
+  /// A statement is listed once for each time that it reads.
+  std::span<const std::size_t> readers(std::string_view name) const { return uses(name).readers; }
+  /// Null unless there is exactly one, and that is unconditional.
+  const Statement* only_writer(std::string_view name) const;
+
+  std::size_t label(std::string_view name) const;
+  /// Per statement, whether it can run after `start`, by a path that does not go through a statement that `blocks`.
+  std::vector<bool> after(std::size_t start, const std::function<bool(const Statement&)>& blocks = {}) const;
+  std::vector<bool> before(std::size_t end) const;
+  bool in_loop(std::size_t index) const { return after(index)[index]; }
+
+ private:
+  using Edges = std::vector<std::vector<std::size_t>>;
+
+  struct Uses {
+    std::vector<std::size_t> writers;
+    std::vector<std::size_t> readers;
+  };
+
+  const Uses& uses(std::string_view name) const;
+  std::vector<bool> search(const Edges& edges, std::size_t start,
+                           const std::function<bool(const Statement&)>& blocks) const;
+
+  const Body& body_;
+  std::unordered_map<std::string_view, Uses> uses_;
+  std::unordered_map<std::string_view, std::size_t> labels_;
+  Edges successors_;
+  Edges predecessors_;
+};
+
+/// Changes to a body, gathered while a Flow of it is in use.
+class Edits {
+ public:
+  void replace(std::size_t index, Body statements) { replacements_[index] = std::move(statements); }
+  void remove(std::size_t index) { replace(index, {}); }
+  bool empty() const { return replacements_.empty(); }
+  void apply(Body& body);
+
+ private:
+  std::unordered_map<std::size_t, Body> replacements_;
+};
+
+inline void append(Body& body, Body more) {
+  body.insert(body.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
+
+}  // namespace doorbell::ptx

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "plugin/images/ptx/trip_count.h"
+
+namespace doorbell::ptx {
+
+/// A kernel that runs on our runtime.
+struct LeanPlan {
+  /// What one iteration of the `distribute` loop occupies.
+  enum class Grain { team, warp, lane };
+
+  /// Per thread. Nothing where they cannot be bounded.
+  std::optional<std::size_t> initial_stack_bytes;
+  std::optional<std::size_t> worker_stack_bytes;
+
+  bool has_teams = false;
+  bool has_parallel = false;
+  bool threads_are_lanes = false;  ///< In all of its parallel regions.
+  /// The program cannot tell how many teams there are, and they do not fight over a lock.
+  bool scales_freely = false;
+  Grain grain = Grain::team;
+  std::optional<TripCount> trip_count;
+
+  std::uint32_t dispatcher_slot = 0;  ///< 0: the resident dispatcher cannot run it.
+};
+
+/// How a kernel is to be launched, now that its image has been rewritten.
+struct KernelPlan {
+  std::string name;
+  std::uint32_t number = 0;  ///< Its place in the image's table.
+  std::optional<LeanPlan> lean;
+  std::string obstacle;  ///< Why it is not lean.
+  bool prints = true;
+  bool reports_incidents = false;
+};
+
+}  // namespace doorbell::ptx

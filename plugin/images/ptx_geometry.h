@@ -1,0 +1,36 @@
+// How many teams and threads one of GCC's kernels gets on an NVIDIA GPU.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "plugin/core/device_info.h"
+#include "plugin/core/kernel.h"
+#include "plugin/images/ptx/plan.h"
+
+namespace doorbell {
+
+struct PtxGeometry {
+  std::uint32_t teams = 1;
+  std::uint32_t warps = 1;
+};
+
+struct PtxLimits {
+  const DeviceInfo& device;
+  const Function& function;
+
+  /// The blocks that the whole device holds at once.
+  std::uint32_t resident_blocks(std::uint32_t warps, std::uint32_t dynamic_group_bytes = 0) const;
+  std::uint32_t max_warps() const;
+};
+
+/// On our runtime, where one of the warps is the initial thread's.
+PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request);
+PtxGeometry gcc_runtime_geometry(const PtxLimits& limits, const LaunchRequest& request,
+                                 std::uint32_t dynamic_group_bytes);
+
+/// Fills in the gangs, workers and vector length that are 0.
+std::array<std::uint32_t, 3> openacc_ptx_geometry(const PtxLimits& limits, std::array<std::uint32_t, 3> dimensions);
+
+}  // namespace doorbell

@@ -1,0 +1,96 @@
+/* Loops without `simd` give the same answers with a thread in every lane, at sizes around every boundary, and a
+   program that fixes or counts its threads sees what it asked for. */
+/* { dg-do run } */
+/* { dg-require { gcc && nvptx } } */
+/* { dg-doorbell "--log=info" { !stock } } */
+/* { dg-output "with a thread in every lane" { !stock } } */
+#include "check.h"
+
+enum { MOST = 3000017 };
+static int seen[MOST + 1];
+
+#pragma omp declare target
+__attribute__((noinline)) static int sum_of(const int* values, int count) {
+  int sum = 0;
+  for (int i = 0; i < count; i++) sum += values[i];
+  return sum;
+}
+#pragma omp end declare target
+
+static void each_iteration_runs_once(int n) {
+  int last = -1;
+  memset(seen, 0, sizeof seen);
+#pragma omp target teams distribute parallel for map(tofrom : seen[0 : n + 1], last) lastprivate(last)
+  for (int i = 0; i < n; i++) {
+    seen[i] += i + 1;
+    last = i;
+  }
+#pragma omp target teams distribute parallel for map(tofrom : seen[0 : n + 1]) thread_limit(96)
+  for (unsigned long i = n; i > 0; i--) seen[i - 1] += 1;
+#pragma omp target parallel for map(tofrom : seen[0 : n + 1])
+  for (long i = 0; i < n; i += 1) seen[i] += 1;
+  for (int i = 0; i < n; i++) CHECK(seen[i] == i + 3);
+  CHECK(seen[n] == 0);
+  CHECK(n == 0 || last == n - 1);
+}
+
+static void private_arrays_stay_private(int rows, int columns) {
+#pragma omp target teams distribute parallel for collapse(2) map(from : seen[0 : rows * columns])
+  for (int row = 0; row < rows; row++)
+    for (int column = 0; column < columns; column++) {
+      int own[9];
+      for (int k = 0; k < 9; k++) own[k] = row * k + column;
+      seen[row * columns + column] = sum_of(own, 1 + column % 9);
+    }
+  for (int i = 0; i < rows * columns; i++) {
+    const int count = 1 + i % columns % 9;
+    CHECK(seen[i] == i / columns * count * (count - 1) / 2 + i % columns * count);
+  }
+}
+
+static void inner_loops_reduce(int rows, int columns) {
+#pragma omp target teams distribute map(from : seen[0 : rows])
+  for (int row = 0; row < rows; row++) {
+    int sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int column = 0; column < columns; column++) sum += row + column;
+    seen[row] = sum;
+  }
+  for (int row = 0; row < rows; row++) CHECK(seen[row] == row * columns + columns * (columns - 1) / 2);
+}
+
+static void fixed_threads_are_kept(int n) {
+  int threads = 0;
+  int next = 0;
+#pragma omp target parallel num_threads(5) map(tofrom : seen[0 : n]) reduction(+ : threads)
+  {
+#pragma omp for nowait
+    for (int i = 0; i < n; i++) seen[i] = -1;
+    threads++;
+  }
+  CHECK(threads == 5);
+#pragma omp target parallel for if (parallel : n < 0) firstprivate(next) map(from : seen[0 : n])
+  for (int i = 0; i < n; i++) seen[i] = next++;
+  for (int i = 0; i < n; i++) CHECK(seen[i] == i);
+}
+
+static void thread_numbers_stay_in_range(int n) {
+  int most = 0;
+  int highest = 0;
+#pragma omp target map(from : most)
+  most = omp_get_max_threads();
+#pragma omp target teams distribute parallel for reduction(max : highest) map(tofrom : highest)
+  for (int i = 0; i < n; i++) highest = omp_get_thread_num() > highest ? omp_get_thread_num() : highest;
+  CHECK(highest < most);
+}
+
+int main(void) {
+  require_device();
+  static const int sizes[] = {0, 1, 31, 255, 256, 257, 1000, 65537, 236544, 236545, MOST};
+  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) each_iteration_runs_once(sizes[i]);
+  private_arrays_stay_private(1201, 1013);
+  inner_loops_reduce(5003, 700);
+  inner_loops_reduce(3, 17);
+  fixed_threads_are_kept(1000);
+  thread_numbers_stay_in_range(100000);
+}
