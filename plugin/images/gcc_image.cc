@@ -37,7 +37,7 @@ Target target_of(const DeviceInfo& device) {
 
     case Architecture::host: return {};
 
-    case Architecture::nvptx: return {};
+    case Architecture::nvptx: return {ptx_mismatch, load_ptx};
   }
   return {};
 }
