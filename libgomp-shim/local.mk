@@ -10,6 +10,7 @@ libgomp_shim_libmapping_la_SOURCES = \
   libgomp-shim/mapping/item.h \
   libgomp-shim/mapping/mapping_error.cc \
   libgomp-shim/mapping/mapping_error.h \
+  libgomp-shim/mapping/per_thread.h \
   libgomp-shim/mapping/planner.cc \
   libgomp-shim/mapping/planner.h \
   libgomp-shim/mapping/recycler.h \
@@ -21,3 +22,8 @@ libgomp_shim_libmapping_la_SOURCES = \
   libgomp-shim/mapping/timeline.cc \
   libgomp-shim/mapping/timeline.h
 
+dropin_LTLIBRARIES += lib/doorbell/libdoorbell-mapping.la
+lib_doorbell_libdoorbell_mapping_la_SOURCES =
+nodist_EXTRA_lib_doorbell_libdoorbell_mapping_la_SOURCES = link-as.cc
+lib_doorbell_libdoorbell_mapping_la_LIBADD = libgomp-shim/libmapping.la lib/doorbell/libdoorbell.la $(FMT_LIBS) -ldl
+lib_doorbell_libdoorbell_mapping_la_LDFLAGS = $(DROPIN_LDFLAGS)

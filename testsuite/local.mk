@@ -1,3 +1,4 @@
+include testsuite/unit/mapping/local.mk
 include testsuite/unit/command/local.mk
 include testsuite/unit/gomp/local.mk
 include testsuite/upstream/local.mk

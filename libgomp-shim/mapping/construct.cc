@@ -6,13 +6,15 @@
 #include <exception>
 #include <mutex>
 
+#include "libgomp-shim/mapping/per_thread.h"
 #include "libgomp-shim/mapping/planner.h"
+#include "plugin/core/events.h"
 
 namespace doorbell::mapping {
 namespace {
 
-/// Up to this size a copy is read at once, and may be held back if nothing can tell.
-constexpr std::size_t largest_gathered = 64_KiB;
+/// Up to this size a copy may be held back, if nothing can tell.
+constexpr std::size_t largest_held = 64_KiB;
 
 /// Constructs that nobody has leased. They are never freed, because mappings remember their flights.
 class Spares {
@@ -43,19 +45,11 @@ class Spares {
 /// Each thread keeps one spare to itself, which serves all its constructs without `nowait`.
 struct OwnSpare {
   Construct* construct = nullptr;
-  bool returned_at_exit = false;
-};
-thread_local OwnSpare own_spare;
 
-void return_own_spare_at_exit() {
-  struct AtExit {
-    ~AtExit() {
-      if (Construct* const construct = std::exchange(own_spare.construct, nullptr)) Spares::instance().put(construct);
-    }
-  };
-  thread_local const AtExit at_exit;
-  own_spare.returned_at_exit = true;
-}
+  ~OwnSpare() {
+    if (construct) Spares::instance().put(construct);
+  }
+};
 
 }  // namespace
 
@@ -65,24 +59,30 @@ class Construct::Execution {
   explicit Execution(Construct& construct) : construct_(construct) {}
 
   void run() {
+    const ConstructScope scope = announce(false);
     const Landing landing{planner_.flight};
     plan();
     carry_out(construct_.kernel);
-    if (construct_.action_ == Action::region && !construct_.items.empty()) run_exit(Planner::Exit::region);
+    if (construct_.action_ != Action::region || construct_.items.empty()) return;
+    planner_.exit_region(construct_.items);
+    carry_out(nullptr);
   }
 
-  void run_exit(Planner::Exit exit) {
+  void run_exit() {
+    const ConstructScope scope = announce(false);
     const Landing landing{planner_.flight};
-    planner_.exit(construct_.items, exit);
+    planner_.exit(construct_.items, true);
     carry_out(nullptr);
   }
 
   Started start(std::span<const Fence> after, Completion completion) {
+    const ConstructScope scope = announce(true);
+    if (observed()) origin_ = current_origin();
     completion_ = completion;
     exit_is_due_ = construct_.action_ == Action::region && !construct_.items.empty();
     plan();
     const Plan& plan = planner_.plan;
-    const bool changes_table_later = exit_is_due_ && (plan.creates || plan.attaches);
+    const bool changes_table_later = exit_is_due_ && (plan.transient || plan.attaches);
     const bool chainable = plan.to_host.empty() && !changes_table_later;
     return {detach(construct_.kernel, after), chainable};
   }
@@ -112,12 +112,22 @@ class Construct::Execution {
 
   Device& device() const { return construct_.target_->device(); }
 
+  ConstructScope announce(bool nowait) const {
+    const Site& site = construct_.site_;
+    constexpr ConstructKind kinds[][2] = {{ConstructKind::target, ConstructKind::target},
+                                          {ConstructKind::enter_data, ConstructKind::data_begin},
+                                          {ConstructKind::exit_data, ConstructKind::data_end},
+                                          {ConstructKind::update, ConstructKind::update}};
+    const ConstructKind kind = kinds[static_cast<unsigned>(construct_.action_)][site.is_data_region];
+    return {{kind, nowait, site.code, site.source}, construct_.target_->number()};
+  }
+
   void plan() {
     planner_.bind(*construct_.target_, construct_.site_);
     switch (construct_.action_) {
       case Action::region: return planner_.enter(construct_.items, true);
       case Action::enter: return planner_.enter(construct_.items, false);
-      case Action::exit: return planner_.exit(construct_.items, Planner::Exit::unstructured);
+      case Action::exit: return planner_.exit(construct_.items, false);
       case Action::update: return planner_.update(construct_.items);
     }
   }
@@ -125,7 +135,7 @@ class Construct::Execution {
   void carry_out(const Kernel* kernel) {
     if (needs_session(kernel)) {
       Session session(device());
-      fill(session, kernel, false);
+      fill(session, kernel);
       session.run();
     }
     release();
@@ -140,7 +150,7 @@ class Construct::Execution {
     {
       Session session(device());
       for (const Fence& earlier : after) session.after(earlier);
-      fill(session, kernel, true);
+      fill(session, kernel);
       // The session may be complete before `detach` returns. The later of the two goes on.
       parties_.store(2, std::memory_order_relaxed);
       fence = session.detach({[](void* self) { static_cast<Execution*>(self)->arrive(); }, this});
@@ -153,14 +163,16 @@ class Construct::Execution {
   void arrive() noexcept try {
     if (parties_.fetch_sub(1, std::memory_order_acq_rel) == 1) settle();
   } catch (const std::exception& error) {
-    fatal(error.what());
+    fatal_without_exit_handlers(error.what());  // They would wait for this construct.
   }
 
   void settle() {
+    std::optional<OriginScope> scope;
+    if (observed()) scope.emplace(origin_);
     planner_.flight.land();
     release();
     if (std::exchange(exit_is_due_, false)) {
-      planner_.exit(construct_.items, Planner::Exit::region);
+      planner_.exit_region(construct_.items);
       detach(nullptr, {});
     } else if (completion_.call) {
       completion_.call(completion_.context);
@@ -184,22 +196,17 @@ class Construct::Execution {
     const Plan& plan = planner_.plan;
     return construct_.action_ == Action::enter && !plan.overwrites_present && !plan.shows_addresses &&
            plan.stores.empty() && plan.to_host.empty() &&
-           std::ranges::all_of(plan.to_device, [](const Plan::Copy& copy) { return copy.bytes <= largest_gathered; });
+           std::ranges::all_of(plan.to_device, [](const Plan::Copy& copy) { return copy.bytes <= largest_held; });
   }
 
-  void fill(Session& session, const Kernel* kernel, bool detached) {
+  void fill(Session& session, const Kernel* kernel) {
     const Plan& plan = planner_.plan;
     for (const Flight::Number& flight : plan.await_on_device)
       if (const std::optional<Fence> fence = flight.await_submission()) session.after(*fence);
 
     packed_begin_ = Plan::pack_bytes;
     packed_end_ = 0;
-    for (const Plan::Copy& copy : plan.to_device) {
-      if (detached && copy.bytes > largest_gathered)
-        session.stream_to_device(copy.device, pointer_to(copy.host), copy.bytes);
-      else
-        write(session, copy.device, pointer_to(copy.host), copy.bytes);
-    }
+    for (const Plan::Copy& copy : plan.to_device) write(session, copy.device, pointer_to(copy.host), copy.bytes);
     if (plan.has_private_items) place_private_items(session);
     for (const Plan::Store& store : plan.stores) write(session, store.pointer, &store.value, sizeof store.value);
     if (packed_begin_ < packed_end_)
@@ -215,11 +222,12 @@ class Construct::Execution {
     for (const Plan::Copy& copy : plan.to_host) session.copy_to_host(pointer_to(copy.host), copy.device, copy.bytes);
   }
 
-  /// What goes to the pack is gathered in its image, with whatever lies between: all of the pack is new.
+  /// What goes to the pack is gathered in its image, with whatever lies between: all of the pack is new. Every
+  /// source outlasts the session.
   void write(Session& session, DeviceAddress to, const void* from, std::size_t bytes) {
     const DeviceAddress pack = planner_.plan.pack;
     const std::size_t offset = to - pack;
-    if (pack == 0 || offset >= Plan::pack_bytes) return session.copy_to_device(to, from, bytes);
+    if (pack == 0 || offset >= Plan::pack_bytes) return session.stream_to_device(to, from, bytes);
     std::memcpy(&pack_image_[offset], from, bytes);
     packed_begin_ = std::min(packed_begin_, offset);
     packed_end_ = std::max(packed_end_, offset + bytes);
@@ -253,6 +261,7 @@ class Construct::Execution {
   std::vector<std::byte> captured_;
 
   Completion completion_;
+  Origin origin_;
   bool exit_is_due_ = false;
   std::atomic<unsigned> parties_ = 0;
 
@@ -266,7 +275,7 @@ Construct::Construct() : execution_(std::make_unique<Execution>(*this)) {}
 Construct::~Construct() = default;
 
 Construct::Lease Construct::lease(Target& target, Action action, const Site& site) {
-  Construct* construct = std::exchange(own_spare.construct, nullptr);
+  Construct* construct = std::exchange(per_thread<OwnSpare>().construct, nullptr);
   if (!construct) [[unlikely]] {
     construct = Spares::instance().take();
     if (!construct) construct = new Construct;
@@ -281,18 +290,18 @@ Construct::Lease Construct::lease(Target& target, Action action, const Site& sit
 }
 
 void Construct::Return::operator()(Construct* construct) const noexcept {
-  OwnSpare& own = own_spare;
-  if (own.construct) return Spares::instance().put(construct);
-  if (!own.returned_at_exit) [[unlikely]]
-    return_own_spare_at_exit();
-  own.construct = construct;
+  OwnSpare* const own = existing_per_thread<OwnSpare>;
+  if (own && !own->construct)
+    own->construct = construct;
+  else
+    Spares::instance().put(construct);
 }
 
 void Construct::run() { execution_->run(); }
 
 void Construct::run_exit() {
   action_ = Action::exit;
-  execution_->run_exit(Planner::Exit::data_region);
+  execution_->run_exit();
 }
 
 void Construct::capture() { execution_->capture(); }

@@ -11,12 +11,15 @@
 
 #include "libgomp-shim/mapping/table.h"
 #include "libgomp-shim/mapping/timeline.h"
+#include "plugin/core/binding.h"
+#include "plugin/core/events.h"
 #include "plugin/core/log.h"
 #include "plugin/platforms.h"
 
 namespace doorbell::mapping {
 
-Target::Target(Device& device, int number) : device_(device), number_(number), table_(std::make_unique<Table>()) {}
+Target::Target(Device& device, int number)
+    : device_(device), number_(number), table_(std::make_unique<Table>(device)) {}
 
 Target::~Target() = default;
 
@@ -25,6 +28,8 @@ const Kernel* Target::kernel(const void* region) const {
   const auto entry = table_->kernels.find(region);
   return entry == table_->kernels.end() ? nullptr : entry->second;
 }
+
+bool Target::shares_memory() const { return table_->shared_memory; }
 
 std::optional<HostAddress> Target::host_address(DeviceRange range) const {
   const TableLock::Reading reading(table_->lock);
@@ -72,6 +77,7 @@ class Registry {
   /// Runs in a library's constructor, under the dynamic loader's lock, so it must not wait for a thread that is opening
   /// a driver.
   void add(Image& image, const Requirements& requirements) {
+    bind_to_rank(settings());
     const std::lock_guard lock(images_mutex_);
     images_.push_back(&image);
     shared_memory_ |= requirements.shared_memory;
@@ -87,8 +93,6 @@ class Registry {
     }
     unload([&](const Visit& visit) { return visit.image == &image; });
   }
-
-  bool in_use() const { return numbered_revision_ != 0; }
 
   int count() {
     if (numbered_revision_.load(std::memory_order_acquire) != revision_.load(std::memory_order_acquire)) [[unlikely]]
@@ -203,6 +207,7 @@ class Registry {
       target.table().shared_memory = state.shared_memory;
       pthread_atfork(nullptr, nullptr, [] { instance().after_fork(); });
       target.device().backend();
+      if (observed()) publish(&Observer::device_numbered, {target.device(), target.number()});
     } else if (state.shared_memory && !target.table().shared_memory) {
       fail("a library requires unified shared memory, but device {} is in use without it", target.number());
     }
@@ -248,7 +253,8 @@ class Registry {
 
   /// Runs the device's destructors while its driver still can. Regions that come later run on the host.
   void at_exit() {
-    if (forked_) return;
+    const auto is_lost = [](const Target* target) { return target->device().lost(); };
+    if (std::any_of(targets_.begin(), targets_.begin() + count_, is_lost)) return;
     try {
       if (Timeline* timeline = Timeline::busy_on_this_thread()) timeline->wait_for_all();
       const std::lock_guard lock(loading_mutex_);
@@ -256,8 +262,7 @@ class Registry {
       ++revision_;
       unload([](const Visit&) { return true; });
     } catch (const std::exception& error) {
-      print_message(error.what());
-      std::_Exit(EXIT_FAILURE);
+      fatal_without_exit_handlers(error.what());
     }
   }
 
@@ -284,8 +289,6 @@ void add_image(Image& image, const Requirements& requirements) { Registry::insta
 void remove_image(Image& image) { Registry::instance().remove(image); }
 
 int device_count() { return Registry::instance().count(); }
-
-bool devices_in_use() { return Registry::instance().in_use(); }
 
 Device& numbered_device(int number) { return Registry::instance().target(number).device(); }
 

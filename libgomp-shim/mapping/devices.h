@@ -28,6 +28,8 @@ class DOORBELL_API Target {
   /// The kernel for the region that the host knows by this address; null if the device has no code for it.
   const Kernel* kernel(const void* region) const;
 
+  /// Whether the program uses the host's memory in place.
+  bool shares_memory() const;
   /// The host's address for the start of this device memory, if a construct has mapped it. For reverse offload.
   std::optional<HostAddress> host_address(DeviceRange range) const;
 
@@ -80,8 +82,6 @@ DOORBELL_API void remove_image(Image& image);
 /// image, so that such a device is never the default. An image added later may add devices at the end. The number after
 /// the last is the host's.
 DOORBELL_API int device_count();
-/// Whether the devices have been numbered.
-DOORBELL_API bool devices_in_use();
 /// Starts nothing. `number` is below device_count().
 DOORBELL_API Device& numbered_device(int number);
 

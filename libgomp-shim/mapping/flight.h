@@ -29,7 +29,7 @@ class Flight {
       poll_until([this] { return flight_->state_.load(std::memory_order_acquire) != start_; });
       const std::uint64_t packed = flight_->fence_.load(std::memory_order_acquire);
       if (landed()) return std::nullopt;  // The fence may be a later flight's.
-      return Fence{.queue = static_cast<unsigned>(packed % max_queues), .ticket = packed / max_queues};
+      return Fence{.queue = static_cast<unsigned>(packed % queue_limit), .ticket = packed / queue_limit};
     }
 
     void await_copies(Device& device) const {
@@ -50,13 +50,14 @@ class Flight {
   Number number() const { return {this, start_}; }
 
   void submitted(Fence fence) {
-    fence_.store(fence.ticket * max_queues + fence.queue, std::memory_order_release);
+    fence_.store(fence.ticket * queue_limit + fence.queue, std::memory_order_release);
     state_.store(start_ + fenced, std::memory_order_release);
   }
 
   void land() { state_.store(start_ + complete, std::memory_order_release); }
 
  private:
+  static constexpr std::uint64_t queue_limit = 256;
   static constexpr std::uint64_t fenced = 1;
   static constexpr std::uint64_t complete = 2;
   static constexpr std::uint64_t phases = 3;

@@ -93,6 +93,7 @@ struct Site {
   const char* source = nullptr;  ///< The compiler's own description, if it gave one.
   /// Makes `source` or an item's name readable. Null if they are as they stand.
   std::string (*decode)(const char* text) = nullptr;
+  bool is_data_region = false;  ///< Tells `target data` from `target enter data` and `target exit data`.
 };
 
 }  // namespace doorbell::mapping

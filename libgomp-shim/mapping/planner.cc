@@ -4,6 +4,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "plugin/core/events.h"
 #include "plugin/core/settings.h"
 
 namespace doorbell::mapping {
@@ -33,6 +34,7 @@ DeviceAddress untranslated(const Item& item, HostAddress host) { return item.has
 
 void Planner::begin() {
   plan.clear();
+  mappings_.clear();
   references_.clear();
   flight.begin();
 }
@@ -64,8 +66,7 @@ void Planner::copy(std::vector<Plan::Copy>& copies, const Item& item, const Mapp
 }
 
 void Planner::add_reference(const Item& item, Mapping& mapping) {
-  references_.push_back(
-      {mapping.leader, item.has(Item::hold) ? Mapping::hold_unit : Mapping::dynamic_unit, item.has(Item::remove)});
+  references_.push_back({mapping.leader, item.has(Item::hold) && !region_, item.has(Item::remove)});
 }
 
 /// Leaves one reference per mapping and kind of count.
@@ -73,7 +74,7 @@ void Planner::merge_references() {
   if (references_.size() < 2) return;
   std::ranges::sort(references_, std::greater{});  // Puts a removal before a release.
   const auto repeats = std::ranges::unique(
-      references_, [](const Reference& a, const Reference& b) { return a.leader == b.leader && a.unit == b.unit; });
+      references_, [](const Reference& a, const Reference& b) { return a.leader == b.leader && a.hold == b.hold; });
   references_.erase(repeats.begin(), repeats.end());
 }
 
@@ -95,7 +96,6 @@ bool Planner::try_enter(std::span<Item> items, bool exclusive) {
   exclusive_ = exclusive;
   copies_back_ = false;
   structure_.last = nullptr;
-  mappings_.clear();
   for (Item& item : items) item.progress = 0;
 
   bool has_pointers = false;
@@ -141,13 +141,15 @@ bool Planner::try_enter(std::span<Item> items, bool exclusive) {
     if ((items[index].progress & copied_back) != 0) copy(plan.to_host, items[index], *mappings_[index]);
 
   merge_references();
-  for (const auto& [leader, unit, remove] : references_) {
-    if (exclusive)
-      leader->references.store(leader->references.load(std::memory_order_relaxed) + unit, std::memory_order_relaxed);
-    else
-      leader->references.fetch_add(unit, std::memory_order_relaxed);
+  for (const auto& [leader, hold, remove] : references_) {
+    if (region_) {
+      leader->regions.fetch_add(1, std::memory_order_relaxed);
+      plan.transient |= !leader->outlasts_regions();
+    } else {
+      ++(hold ? leader->holds : leader->references);
+    }
   }
-  plan.counts = !references_.empty();
+
   return true;
 }
 
@@ -248,7 +250,7 @@ Mapping& Planner::create(const Item& item) {
   const HostRange host = item.range();
   const Placement placement = structure_.last ? Placement{structure_.block, host.begin + structure_.displacement}
                                               : allocate(host, item.alignment_log2);
-  Mapping& mapping = table_->create(host, placement.address, Mapping::Life::counted);
+  Mapping& mapping = table_->create(host, placement.address, Mapping::Life::counted, item.name);
   if (item.kind == Kind::storage) mapping.base -= item.bias;
   if (structure_.last && structure_.leader) {
     mapping.leader = structure_.leader;
@@ -260,7 +262,7 @@ Mapping& Planner::create(const Item& item) {
     mapping.flight = flight.number();
     mapping.flight_created_it = true;
   }
-  plan.creates = true;
+
   if (!table_->departures.empty()) follow_departures(host);
   if (!table_->links.empty()) set_links(mapping);
   return mapping;
@@ -269,8 +271,9 @@ Mapping& Planner::create(const Item& item) {
 Planner::Placement Planner::allocate(HostRange host, unsigned alignment_log2) {
   Device& device = target_->device();
   const std::size_t alignment = std::size_t{1} << alignment_log2;
-  // The checker finds an overrun only between separate allocations.
-  if (region_ && host.bytes() <= Plan::largest_packed && alignment <= pool_alignment && !settings().check) {
+  // Observers tell variables by their transfers, and the checker finds an overrun only between separate allocations.
+  if (region_ && host.bytes() <= Plan::largest_packed && alignment <= pool_alignment && !observed() &&
+      !settings().check) {
     if (plan.pack == 0) {
       plan.pack = device.allocate(Plan::pack_bytes);
       plan.pack_used = 0;
@@ -370,20 +373,44 @@ bool Planner::attach(Item& item) {
 
 // Exiting.
 
-void Planner::exit(std::span<Item> items, Exit exit) {
-  const bool may_be_last = exit != Exit::region || plan.creates || plan.attaches;
-  const bool has_references = plan.counts;
-  begin();
+void Planner::exit_region(std::span<const Item> items) {
+  const bool may_be_last = plan.transient || plan.attaches;
+  plan.clear();
+  flight.begin();
   if (!may_be_last) {
-    if (!has_references) return;
+    if (references_.empty()) return;
     const TableLock::Reading reading(table_->lock);
-    find_references(items, exit);
-    if (try_drop_references()) return;
-    references_.clear();
+    if (std::ranges::all_of(references_, &Mapping::outlasts_regions, &Reference::leader)) return drop_references();
   }
-
+  // The region's references have kept the mappings that its entry found, and no others.
+  for (std::size_t index = 0; index < items.size(); ++index)
+    if ((items[index].progress & counted) == 0) mappings_[index] = nullptr;
   const std::lock_guard writing(table_->lock);
-  find_references(items, exit);
+  leave(items, true);
+}
+
+void Planner::exit(std::span<const Item> items, bool undoes_entry) {
+  region_ = false;
+  begin();
+  const std::lock_guard writing(table_->lock);
+  for (const Item& item : items) {
+    Mapping*& mapping = mappings_.emplace_back();
+    if (item.kind != Kind::storage && item.kind != Kind::pointer) continue;
+    const bool has_reference = !undoes_entry || (item.progress & counted) != 0;
+    if (!has_reference && !item.has(Item::always)) continue;
+    mapping = table_->referred_to(item);
+    if (!mapping) {
+      if (!undoes_entry && item.has(Item::present) && !table_->shared_memory) refuse(Rule::absent, item);
+    } else if (has_reference && mapping->leader->life == Mapping::Life::counted) {
+      add_reference(item, *mapping);
+    }
+  }
+  merge_references();
+  leave(items, undoes_entry);
+}
+
+/// Drops `references_`, copies back from `mappings_`, and removes what is then unused.
+void Planner::leave(std::span<const Item> items, bool undoes_entry) {
   drop_references();
 
   // Pointers are detached after the copies are planned, so that these leave the host's pointers alone.
@@ -394,24 +421,24 @@ void Planner::exit(std::span<Item> items, Exit exit) {
     const Mapping* mapping = mappings_[index];
     if (!mapping || !item.has(Item::from)) continue;
     const Mapping& leader = *mapping->leader;
-    const bool last = leader.life == Mapping::Life::counted && leader.references.load(std::memory_order_relaxed) == 0;
-    const bool up_to_date = exit == Exit::region && (item.progress & copied_back) != 0 && !leader.joined;
-    if ((last && !up_to_date) || (item.has(Item::always) && exit != Exit::region)) {
+
+    const bool up_to_date = region_ && (item.progress & copied_back) != 0 && !leader.joined;
+    if ((leader.unused() && !up_to_date) || (item.has(Item::always) && !region_)) {
       follow(leader);
       copy(plan.to_host, item, *mapping);
     }
   }
   if (detaches)
     for (const Item& item : items)
-      if (exit == Exit::unstructured ? item.kind == Kind::detach : (item.progress & attached) != 0) detach(item);
+      if (undoes_entry ? (item.progress & attached) != 0 : item.kind == Kind::detach) detach(item);
 
   if (!table_->departures.empty()) table_->forget_departed();
   const Mapping* previous = nullptr;
   for (const Reference& reference : references_) {
     Mapping* leader = reference.leader;
-    if (std::exchange(previous, leader) == leader || leader->references.load(std::memory_order_relaxed) != 0) continue;
+    if (std::exchange(previous, leader) == leader || !leader->unused()) continue;
     follow(*leader);
-    // Its creator may be a region that is still copying it back.
+
     if (!plan.to_host.empty() || !plan.await_on_device.empty()) {
       for (const Mapping* member = leader; member; member = member->next_member)
         table_->departures.push_back({member->host, flight.number()});
@@ -420,44 +447,13 @@ void Planner::exit(std::span<Item> items, Exit exit) {
   }
 }
 
-void Planner::find_references(std::span<const Item> items, Exit exit) {
-  mappings_.clear();
-  for (const Item& item : items) {
-    Mapping*& mapping = mappings_.emplace_back();
-    if (item.kind != Kind::storage && item.kind != Kind::pointer) continue;
-    const bool has_reference = exit == Exit::unstructured || (item.progress & counted) != 0;
-    if (!has_reference && !item.has(Item::always)) continue;
-    mapping = table_->referred_to(item);
-    if (!mapping) {
-      if (exit == Exit::unstructured && item.has(Item::present) && !table_->shared_memory) refuse(Rule::absent, item);
-    } else if (has_reference && mapping->leader->life == Mapping::Life::counted) {
-      add_reference(item, *mapping);
-    }
-  }
-  merge_references();
-}
-
-bool Planner::try_drop_references() {
-  for (auto reference = references_.begin(); reference != references_.end(); ++reference) {
-    std::atomic<std::uint64_t>& count = reference->leader->references;
-    std::uint64_t seen = count.load(std::memory_order_relaxed);
-    const auto outlives = [&] { return seen > reference->unit && seen % Mapping::hold_unit != 0; };
-    while (outlives() && !count.compare_exchange_weak(seen, seen - reference->unit, std::memory_order_relaxed)) {
-    }
-    if (outlives()) continue;
-    for (const Reference& dropped : std::span(references_.begin(), reference))
-      dropped.leader->references.fetch_add(dropped.unit, std::memory_order_relaxed);
-    return false;
-  }
-  return true;
-}
-
 void Planner::drop_references() {
-  for (const auto& [leader, unit, remove] : references_) {
-    const std::uint64_t count = leader->references.load(std::memory_order_relaxed);
-    const std::uint64_t dynamic = count % Mapping::hold_unit;
-    const std::uint64_t of_this_kind = unit == Mapping::hold_unit ? count - dynamic : dynamic;
-    leader->references.store(count - (remove ? of_this_kind : std::min(unit, of_this_kind)), std::memory_order_relaxed);
+  for (const auto& [leader, hold, remove] : references_) {
+    if (region_) {
+      leader->regions.fetch_sub(1, std::memory_order_relaxed);
+    } else if (std::uint64_t& count = hold ? leader->holds : leader->references; count != 0) {
+      count = remove ? 0 : count - 1;
+    }
   }
 }
 
@@ -465,7 +461,7 @@ void Planner::detach(const Item& item) {
   Mapping* holder = table_->holding(item.host);
   if (!holder || !table_->detach(*holder, item.host)) return;
   Mapping& leader = *holder->leader;
-  if (leader.life == Mapping::Life::counted && leader.references.load(std::memory_order_relaxed) == 0) return;
+  if (leader.unused()) return;
   follow(leader);
   plan.stores.push_back({holder->translate(item.host), read_pointer(item.host)});
   // The next attachment must not be overtaken by this store.

@@ -41,9 +41,8 @@ struct Plan {
   bool has_private_items = false;
   bool shows_addresses = false;     ///< The program will see a device address.
   bool overwrites_present = false;  ///< A copy goes to a mapping that was there before.
-  bool creates = false;
+  bool transient = false;           ///< A mapping that it refers to ends with the regions that use it.
   bool attaches = false;
-  bool counts = false;
 
   void clear();
   bool transfers() const { return !to_device.empty() || !stores.empty() || !to_host.empty(); }
@@ -55,9 +54,6 @@ struct Plan {
 /// caller lands once the plan is carried out.
 class Planner {
  public:
-  /// Exits that undo an entry drop only the references that it took.
-  enum class Exit { unstructured, data_region, region };
-
   Plan plan;
   Flight flight;
 
@@ -68,7 +64,10 @@ class Planner {
   }
 
   void enter(std::span<Item> items, bool region);
-  void exit(std::span<Item> items, Exit exit);
+  /// Follows `enter` of the same items, with no other call between.
+  void exit_region(std::span<const Item> items);
+  /// One that undoes an entry, as the end of `target data` does, drops only the references that the entry took.
+  void exit(std::span<const Item> items, bool undoes_entry);
   void update(std::span<const Item> items);
 
  private:
@@ -83,7 +82,7 @@ class Planner {
 
   struct Reference {
     Mapping* leader;
-    std::uint64_t unit;
+    bool hold;
     bool remove;
     auto operator<=>(const Reference&) const = default;
   };
@@ -108,7 +107,6 @@ class Planner {
   bool place(Item& item, Mapping*& mapping);
   bool place_descriptor(std::span<Item> items, Mapping*& mapping);
   bool attach(Item& item);
-  bool try_drop_references();
 
   Mapping& create(const Item& item);
   Placement allocate(HostRange host, unsigned alignment_log2);
@@ -119,7 +117,7 @@ class Planner {
   void set_pointer(const Item& item, const Mapping& holder);
   DeviceAddress pointer_value(const Item& item) const;
 
-  void find_references(std::span<const Item> items, Exit exit);
+  void leave(std::span<const Item> items, bool undoes_entry);
   void drop_references();
   void detach(const Item& item);
 
@@ -135,7 +133,7 @@ class Planner {
   Table* table_ = nullptr;
   const Site* site_ = nullptr;
 
-  // Of the call in progress.
+  // Of the call in progress, or of the region that is running.
   bool region_ = false;
   bool exclusive_ = false;
   bool copies_back_ = false;
@@ -153,7 +151,7 @@ inline void Plan::clear() {
   to_host.clear();
   releases.clear();
   pack = 0;
-  has_private_items = shows_addresses = overwrites_present = creates = attaches = counts = false;
+  has_private_items = shows_addresses = overwrites_present = transient = attaches = false;
 }
 
 inline DeviceAddress Plan::take_from_pack(std::size_t bytes, std::size_t alignment, std::size_t offset) {

@@ -1,5 +1,7 @@
 #include "libgomp-shim/mapping/table.h"
 
+#include "plugin/core/events.h"
+
 namespace doorbell::mapping {
 
 const Mapping* Table::stored_at(DeviceRange range) const {
@@ -10,7 +12,8 @@ const Mapping* Table::stored_at(DeviceRange range) const {
   return nullptr;
 }
 
-Mapping& Table::create(HostRange host, DeviceAddress device, Mapping::Life life) {
+Mapping& Table::create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name) {
+  if (observed()) publish(&Observer::mapped, {device_, pointer_to(host.begin), {device, host.bytes()}, name});
   return mappings_.try_emplace(host.end, host, device, life).first->second;
 }
 
@@ -18,6 +21,7 @@ DeviceAddress Table::remove(Mapping& leader) {
   Block* const block = leader.block;
   for (Mapping* member = &leader; member;) {
     const HostRange host = member->host;
+    if (observed()) publish(&Observer::unmapped, {device_, pointer_to(host.begin), {member->device, host.bytes()}});
     if (member->attachments != 0)
       attachments_.erase(attachments_.lower_bound(host.begin), attachments_.lower_bound(host.end));
     member = member->next_member;

@@ -24,24 +24,26 @@ struct Block {
 struct Mapping {
   enum class Life : std::uint8_t { counted, declared, associated };
 
-  /// One reference of each kind, in `references`.
-  static constexpr std::uint64_t dynamic_unit = 1;
-  static constexpr std::uint64_t hold_unit = std::uint64_t{1} << 44;
-
   Mapping(HostRange host, DeviceAddress device, Life life) : host(host), device(device), life(life) {}
 
   DeviceAddress translate(HostAddress address) const { return device + (address - host.begin); }
+
+  /// Of a leader: whether it stays when the regions that use it have ended.
+  bool outlasts_regions() const { return life != Life::counted || references != 0 || holds != 0; }
+  bool unused() const { return !outlasts_regions() && regions.load(std::memory_order_relaxed) == 0; }
 
   HostRange host;
   DeviceAddress device;
   HostAddress base = host.begin;  ///< Of the array of which it is a section.
   Block* block = nullptr;         ///< Null unless counted.
 
-  /// The members of a structure form a list, whose first keeps the count and the flight for all.
+  /// The members of a structure form a list, whose first keeps the counts and the flight for all.
   Mapping* leader = this;
   Mapping* next_member = nullptr;
-  /// Readers of the table may change it too, but not to or from zero.
-  std::atomic<std::uint64_t> references = 0;
+  std::uint64_t references = 0;  ///< Of data constructs.
+  std::uint64_t holds = 0;       ///< Of data constructs with `ompx_hold`.
+  /// Of regions that are running. Readers of the table change it too, as long as that ends no mapping.
+  std::atomic<std::uint32_t> regions = 0;
   /// Of the construct that created it, or that last attached a pointer in it.
   Flight::Number flight;
   bool flight_created_it = false;
@@ -79,6 +81,8 @@ class Table {
     std::vector<std::multimap<HostAddress, Link>::iterator> links;
   };
 
+  explicit Table(Device& device) : device_(device) {}
+
   TableLock lock;
   /// Set before the first construct: what is not present is used where it is.
   std::atomic<bool> shared_memory = false;
@@ -111,7 +115,7 @@ class Table {
   const Mapping* stored_at(DeviceRange range) const;
 
   /// Every mapping begins here. The range is not empty and overlaps no other.
-  Mapping& create(HostRange host, DeviceAddress device, Mapping::Life life);
+  Mapping& create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name = nullptr);
   Block& make_block(DeviceAddress address) { return *nodes_.make<Block>(address); }
   /// Every mapping ends here, with its structure's other members. Returns device memory that is now unused, or 0.
   DeviceAddress remove(Mapping& leader);
@@ -139,6 +143,7 @@ class Table {
   }
 
  private:
+  Device& device_;
   Recycler nodes_;
   /// By their ends, so that one search finds the only candidate for an address.
   mutable std::pmr::map<HostAddress, Mapping> mappings_{&nodes_};

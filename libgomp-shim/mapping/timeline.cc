@@ -1,7 +1,5 @@
 #include "libgomp-shim/mapping/timeline.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <deque>
@@ -12,7 +10,7 @@
 
 #include "libgomp-shim/mapping/backoff.h"
 #include "libgomp-shim/mapping/devices.h"
-#include "plugin/core/settings.h"
+#include "libgomp-shim/mapping/per_thread.h"
 
 namespace doorbell::mapping {
 
@@ -26,7 +24,7 @@ class Timeline::State {
     });
   }
 
-  bool busy() const { return oldest_.load(std::memory_order_acquire) != next_ && !waiting_; }
+  bool busy() const { return oldest_.load(std::memory_order_acquire) != next_; }
 
   /// With no construct, the job only watches its predecessors, and nothing follows it.
   void submit(Construct::Lease construct, std::span<const Dependence> dependences, Completion completion) {
@@ -55,13 +53,16 @@ class Timeline::State {
   }
 
   void wait_for_all() {
-    for (Serial serial = oldest_.load(std::memory_order_acquire); serial != next_; ++serial) wait_for(serial);
+    for (Serial serial = oldest_.load(std::memory_order_acquire); serial != next_; ++serial)
+      if (!wait_for(serial)) return;
   }
 
  private:
   /// Jobs are numbered from 1, in the order of their submission.
   using Serial = std::uint64_t;
   static constexpr Serial max_open = 4096;
+  /// A job that gives the device nothing to do passes its predecessors' fences on, if they are few.
+  static constexpr std::size_t max_inherited_fences = 8;
 
   enum class Phase { blocked, started, done };
 
@@ -190,13 +191,7 @@ class Timeline::State {
     if (predecessor.phase.load(std::memory_order_relaxed) != Phase::started || !predecessor.started.chainable ||
         !job.may_follow || job.target != predecessor.target)
       return false;
-    for (const Fence& fence : predecessor.fences) {
-      const auto same_queue = std::ranges::find(job.fences, fence.queue, &Fence::queue);
-      if (same_queue == job.fences.end())
-        job.fences.push_back(fence);
-      else
-        same_queue->ticket = std::max(same_queue->ticket, fence.ticket);
-    }
+    job.fences.insert(job.fences.end(), predecessor.fences.begin(), predecessor.fences.end());
     return true;
   }
 
@@ -229,17 +224,20 @@ class Timeline::State {
     }
     --visitors_;
   } catch (const std::exception& error) {
-    fatal(error.what());
+    fatal_without_exit_handlers(error.what());  // They would wait for this job.
   }
 
   static void start(Job& job, Agenda& agenda, std::unique_lock<std::mutex>& lock) {
     if (!job.construct) return agenda.finished.push(job);
     lock.unlock();
-    Construct::Started started = job.construct->start(job.fences, {on_completion, &job});
-    started.chainable &= enabled(Optimisation::chaining);
+    const Construct::Started started = job.construct->start(job.fences, {on_completion, &job});
+
     lock.lock();
     job.started = started;
-    if (started.fence.ticket != 0) job.fences.assign(1, started.fence);
+    if (started.fence.ticket != 0)
+      job.fences.assign(1, started.fence);
+    else if (job.fences.size() > max_inherited_fences)
+      job.started.chainable = false;
     job.phase.store(Phase::started, std::memory_order_release);
     for (Job::Successor& successor : job.successors)
       if (chain(job, *successor.job)) unblock(successor, agenda);
@@ -271,16 +269,20 @@ class Timeline::State {
     lock.lock();
   }
 
-  /// Needs no lock, because only this thread gives a slot to another job.
-  void wait_for(Serial serial) {
-    if (!is_open(serial)) return;
+  /// Needs no lock, because only this thread gives a slot to another job. Gives up in the exit handlers that a kernel's
+  /// call of `exit` runs, where no wait can succeed.
+  bool wait_for(Serial serial) {
+    if (!is_open(serial)) return true;
     const Job& job = slot(serial);
     const auto phase = [&] { return job.phase.load(std::memory_order_acquire); };
-    waiting_ = true;
+
     poll_until([&] { return phase() != Phase::blocked; });
-    if (job.target) job.target->device().wait(job.started.fence);
+    if (job.target) {
+      job.target->device().wait(job.started.fence);
+      if (!job.target->device().is_complete(job.started.fence)) return false;
+    }
     poll_until([&] { return phase() == Phase::done; });
-    waiting_ = false;
+    return true;
   }
 
   std::mutex mutex_;
@@ -297,34 +299,13 @@ class Timeline::State {
   std::size_t prune_at_ = max_open;
   Serial last_all_memory_ = 0;
   Serial last_bare_transfer_ = 0;
-  /// A kernel that calls `exit` runs the exit handlers inside a wait, and they must not wait for it again.
-  bool waiting_ = false;
 };
 
-namespace {
-thread_local Timeline* own_timeline = nullptr;
-}  // namespace
-
-Timeline& Timeline::of_this_thread() {
-  if (own_timeline) [[likely]]
-    return *own_timeline;
-  // Unlike a thread_local object, a key's value outlasts the start of `exit`, whose handlers may offload.
-  static const pthread_key_t key = [] {
-    pthread_key_t created;
-    const auto destroy = [](void* timeline) {
-      own_timeline = nullptr;
-      delete static_cast<Timeline*>(timeline);
-    };
-    if (pthread_key_create(&created, destroy) != 0) fail("the process has no thread-specific key left");
-    return created;
-  }();
-  own_timeline = new Timeline;
-  pthread_setspecific(key, own_timeline);
-  return *own_timeline;
-}
+Timeline& Timeline::of_this_thread() { return per_thread<Timeline>(); }
 
 Timeline* Timeline::busy_on_this_thread() {
-  return own_timeline && own_timeline->state_->busy() ? own_timeline : nullptr;
+  Timeline* const own = existing_per_thread<Timeline>;
+  return own && own->state_->busy() ? own : nullptr;
 }
 
 Timeline::Timeline() : state_(std::make_unique<State>()) {}
