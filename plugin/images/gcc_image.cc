@@ -33,7 +33,7 @@ struct Target {
 
 Target target_of(const DeviceInfo& device) {
   switch (device.architecture) {
-    case Architecture::amdgcn: return {};
+    case Architecture::amdgcn: return {gcn_mismatch, load_gcn};
 
     case Architecture::host: return {};
 

@@ -8,6 +8,13 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/gcc_devices.h \
   plugin/images/gcc_image.cc \
   plugin/images/gcc_image.h \
+  plugin/images/gcn_code.cc \
+  plugin/images/gcn_geometry.cc \
+  plugin/images/gcn_geometry.h \
+  plugin/images/gcn_kernel.cc \
+  plugin/images/gcn_kernel.h \
+  plugin/images/gcn_output.cc \
+  plugin/images/gcn_output.h \
   plugin/images/ptx_needs.cc \
   plugin/images/ptx_needs.h \
   plugin/images/gcc_indirect_map.cc \
