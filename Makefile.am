@@ -8,6 +8,7 @@ AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidde
 dropindir = $(exec_prefix)/lib/doorbell
 relative_path = $(shell realpath -ms --relative-to='$(1)' '$(2)')
 dropin_from_bin = $(call relative_path,$(bindir),$(dropindir))
+data_from_bin = $(call relative_path,$(bindir),$(pkgdatadir))
 DROPIN_LDFLAGS = -Wl,-rpath,'$$ORIGIN' -Wl,-z,defs -Wl,-z,nodelete
 
 # Each folder's local.mk adds to these.
@@ -55,10 +56,12 @@ uninstall-local:
 stage: all
 	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory restage
 stage_dropindir = stage/bin/$(dropin_from_bin)
+stage_selftestdir = stage/bin/$(data_from_bin)/selftest
 restage:
-	@$(MKDIR_P) stage/bin $(stage_dropindir)
+	@$(MKDIR_P) stage/bin $(stage_dropindir) $(stage_selftestdir)
 	@copy() { to=$$1; shift; for file; do test ! -e "$$file" || cp -dpu --remove-destination "$$file" $$to || exit; done; }; \
 	copy stage/bin $(firstword $(wildcard tools/.libs/doorbell) tools/doorbell); \
+	copy $(stage_selftestdir) $(selftest_DATA:%=$(srcdir)/%); \
 	for library in $(dropin_LTLIBRARIES); do \
 	  test ! -e $$library || (. ./$$library; for name in $$library_names; do \
 	    copy $(stage_dropindir) $${library%/*}/.libs/$$name; done) || exit; \

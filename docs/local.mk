@@ -1,1 +1,2 @@
 dist_doc_DATA += docs/testing.md
+dist_doc_DATA += docs/command.md docs/installing.md docs/targets.md

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "plugin/core/binding.h"
 #include "plugin/core/log.h"
 #include "plugin/cuda/driver.h"
 #include "plugin/host/driver.h"
@@ -15,6 +16,7 @@ namespace {
 std::unique_ptr<Driver> open_driver(Architecture architecture) {
   const Settings& choice = settings();
   if (choice.offload == OffloadPolicy::disabled) fail("OMP_TARGET_OFFLOAD is DISABLED");
+  bind_to_rank(choice);
   if (architecture == Architecture::host) return host::open_driver();
   if (architecture == Architecture::amdgcn) return hsa::open_driver();
   if (architecture == Architecture::nvptx && (choice.device == DeviceChoice::sim || choice.check))

@@ -9,12 +9,12 @@
 
 #include "plugin/core/error.h"
 #include "plugin/images/bundle.h"
-#include "tools/compiler.h"
 #include "tools/compiler_arguments.h"
 #include "tools/files.h"
 #include "tools/gcn_object.h"
 #include "tools/targets.h"
 #include "tools/text.h"
+#include "tools/toolchain.h"
 
 namespace doorbell::tools {
 namespace {
@@ -37,12 +37,12 @@ class Build {
  public:
   Build(CommandLine command, bool verbose)
       : command_(std::move(command)),
-        compiler_(driver_of(command_)),
-        arguments_({command_.begin() + compiler_.command().size(), command_.end()}),
+        toolchain_(driver_of(command_)),
+        arguments_({command_.begin() + toolchain_.command().size(), command_.end()}),
         verbose_(verbose) {}
 
   int run_for(const std::vector<std::string>& asked) {
-    const std::vector<std::string> targets = compiler_.settle(asked);
+    const std::vector<std::string> targets = toolchain_.settle(asked);
     if (!arguments_.has_input()) return run(announced(command_));
 
     // CMake links the runtime by its path, and without the flag the driver would leave the device code out.
@@ -52,7 +52,7 @@ class Build {
     if (!offloads) command_.emplace_back("-fopenmp");
 
     const std::vector<std::string> amd = select(targets, is_amd_target);
-    if (compiler_.is_clang() || !arguments_.links() || amd.empty()) return run(command_for(targets, command_));
+    if (toolchain_.is_clang() || !arguments_.links() || amd.empty()) return run(command_for(targets, command_));
     return link_with_bundle(targets, amd);
   }
 
@@ -102,14 +102,14 @@ class Build {
                                                     ".incbin \"{}\"\n"
                                                     ".section .note.GNU-stack,\"\",@progbits\n",
                                                     bundle_section, backslashed(folder.file("bundle"), "\"\\")));
-    CommandLine assemble = compiler_.command();
+    CommandLine assemble = toolchain_.command();
     append(assemble, {"-c", folder.file("bundle.s"), "-o", folder.file("bundle.o")});
     if (run(announced(std::move(assemble))) != 0) fail("cannot assemble the bundle of code objects");
     return {"-x", "none", folder.file("bundle.o")};
   }
 
   CommandLine command_for(const std::vector<std::string>& targets, CommandLine command) const {
-    append(command, compiler_.offload_flags(targets, arguments_));
+    append(command, toolchain_.offload_flags(targets, arguments_));
     return announced(std::move(command));
   }
 
@@ -123,7 +123,7 @@ class Build {
   }
 
   CommandLine command_;
-  Compiler compiler_;
+  Toolchain toolchain_;
   CompilerArguments arguments_;
   bool verbose_;
 };

@@ -7,6 +7,7 @@
 #include "plugin/core/error.h"
 #include "plugin/core/log.h"
 #include "plugin/core/settings.h"
+#include "tools/gpus.h"
 #include "tools/installation.h"
 #include "tools/process.h"
 #include "tools/text.h"
@@ -16,6 +17,8 @@ namespace {
 
 constexpr const char* simulator = "libdoorbell-sim.so";
 constexpr const char* shim = "libdoorbell-gomp.so";
+/// Holds the ID of a process that has restarted, which its children do not share.
+constexpr const char* restarted_mark = "_DOORBELL_RESTARTED";
 
 /// One of the loader's lists.
 struct LoaderList {
@@ -44,7 +47,7 @@ void set_list(const LoaderList& list, std::vector<std::string> entries) {
 bool choose_simulation(const Settings& chosen) {
   bool simulate = chosen.device == DeviceChoice::sim || chosen.check;
   if (chosen.device == DeviceChoice::automatic && !simulate) {
-    simulate = access("/dev/kfd", F_OK) != 0 && access("/dev/nvidiactl", F_OK) != 0;
+    simulate = !has_real_gpu();
     if (simulate) print_message("no GPU found, so simulating one");
   }
   if (!chosen.simulated_targets.empty())
@@ -86,6 +89,20 @@ void enter_environment(const OptionValues& values) {
   }
   set_list(library_path, std::move(folders));
   set_list(preloads, std::move(libraries));
+}
+
+void restart_for_simulator(const CommandLine& arguments, const std::string& own_target) {
+  const std::string device = variable("DOORBELL_DEVICE");
+  if (!device.starts_with("sim")) return;
+  // The simulator would look for a target in this command, not in the program that it was asked about.
+  const bool lacks_target = device == "sim" && !own_target.empty();
+  if (lacks_target) setenv("DOORBELL_DEVICE", ("sim:" + own_target).c_str(), 1);
+  if (!lacks_target && variable(restarted_mark) == std::to_string(getpid())) return;
+
+  setenv(restarted_mark, std::to_string(getpid()).c_str(), 1);
+  CommandLine command{command_path()};
+  append(command, arguments);
+  execute(command);
 }
 
 std::string describe_environment(Syntax syntax) {

@@ -4,7 +4,8 @@
 #include <array>
 #include <map>
 #include <string>
-#include <vector>
+
+#include "tools/process.h"
 
 namespace doorbell::tools {
 
@@ -42,6 +43,10 @@ using OptionValues = std::map<std::string, std::string>;
 /// Sets this process's environment, for the programs that it starts. `values` win over the variables already there.
 /// Throws if any is wrong.
 void enter_environment(const OptionValues& values);
+
+/// For subcommands that look at devices themselves, after `enter_environment`. The simulator can only be preloaded, so
+/// if it is wanted this command starts again, once, with `arguments`. Plain `sim` then means `own_target`, if any.
+void restart_for_simulator(const CommandLine& arguments, const std::string& own_target);
 
 enum class Syntax { shell, modulefile };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "plugin/core/error.h"
 #include "plugin/images/bundle.h"
@@ -60,22 +61,28 @@ bool is_as_asked(const TargetId& built, const TargetId& asked) {
 
 }  // namespace
 
+std::vector<ElfFile> registered_gcn_objects(const ElfFile& program) {
+  std::vector<ElfFile> objects;
+  for (const ElfSection& section : program.sections()) {
+    if (section.name == bundle_section || section.address == 0) continue;
+    // A program may carry HIP's or Clang's code objects too, which lack GCC's start-up kernel.
+    for (ElfFile& object : find_embedded_objects(section.contents, elf_machine_amdgpu))
+      if (object.symbol("_init_array.kd")) objects.push_back(std::move(object));
+  }
+  return objects;
+}
+
 std::optional<GcnObject> extract_gcn_object(const std::string& program, const std::string& target) {
   const MappedFile file(program);
-  const std::optional<ElfSection> bundle = ElfFile(file.bytes()).section(bundle_section);
-  for (const ElfFile& object : find_embedded_objects(file.bytes(), elf_machine_amdgpu)) {
-    const char* const start = object.bytes().data();
-    const bool bundled = bundle && start >= bundle->contents.data() && start < std::to_address(bundle->contents.end());
-    // A program may carry HIP's code objects too, which lack GCC's start-up kernel.
-    if (bundled || !object.symbol("_init_array.kd")) continue;
+  const std::vector<ElfFile> objects = registered_gcn_objects(ElfFile(file.bytes()));
+  if (objects.empty()) return std::nullopt;
 
-    const TargetId built = TargetId::of(object);
-    if (!is_as_asked(built, TargetId::parse(target)))
-      fail("asked for {}, the compiler built a code object for {}; look for an -march in its flags or its wrapper",
-           target, built.text());
-    return GcnObject{target, std::string(object.bytes()), kernels_of(object), variables_of(object)};
-  }
-  return std::nullopt;
+  const ElfFile& object = objects.front();
+  const TargetId built = TargetId::of(object);
+  if (!is_as_asked(built, TargetId::parse(target)))
+    fail("asked for {}, the compiler built a code object for {}; look for an -march in its flags or its wrapper",
+         target, built.text());
+  return GcnObject{target, std::string(object.bytes()), kernels_of(object), variables_of(object)};
 }
 
 void require_same_interface(const GcnObject& first, const GcnObject& second) {

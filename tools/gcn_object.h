@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "plugin/images/elf_file.h"
+
 namespace doorbell::tools {
 
 struct GcnObject {
@@ -14,6 +16,9 @@ struct GcnObject {
   std::vector<std::string> kernels;    ///< In order of name.
   std::vector<std::string> variables;  ///< Each with its size, in the order of the table that the host relies on.
 };
+
+/// Those that GCC itself put in the program: one, or none.
+std::vector<ElfFile> registered_gcn_objects(const ElfFile& program);
 
 /// Nothing if the program has no offloaded code. Throws if its code object is not for `target`.
 std::optional<GcnObject> extract_gcn_object(const std::string& program, const std::string& target);

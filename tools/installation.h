@@ -11,4 +11,7 @@ std::string command_path();
 /// P/lib/doorbell, which holds the drop-in libraries.
 std::string dropin_folder();
 
+/// P/share/doorbell.
+std::string data_folder();
+
 }  // namespace doorbell::tools

@@ -4,15 +4,19 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <algorithm>
 #include <cstdio>
 #include <exception>
+#include <optional>
+#include <utility>
 
 #include "config.h"
+#include "plugin/core/binding.h"
 #include "plugin/core/error.h"
 #include "tools/cc.h"
 #include "tools/environment.h"
+#include "tools/info.h"
 #include "tools/process.h"
+#include "tools/selftest.h"
 #include "tools/targets.h"
 
 namespace doorbell::tools {
@@ -26,8 +30,11 @@ struct Request {
   OptionValues values;
   CommandLine command;
   bool modulefile = false;
-  std::string targets;
+  std::optional<std::string> targets;
   bool verbose = false;
+  bool json = false;
+  std::vector<std::string> files;
+  std::vector<std::string> compilers;
 };
 
 void add_environment_options(CLI::App& subcommand, OptionValues& values) {
@@ -57,31 +64,101 @@ CommandLine take_command(const CLI::App& subcommand, CommandLine& words) {
   return command;
 }
 
-int dispatch(CommandLine words) {
-  Request request;
-  CLI::App app("Runs OpenMP offload programs from GCC and Clang on AMD, NVIDIA and simulated GPUs.", "doorbell");
-  app.set_version_flag("--version", "doorbell " PACKAGE_VERSION);
-  app.require_subcommand(0, 1);
-  app.footer("`doorbell SUBCOMMAND --help` describes each one, and `man doorbell` all of them.");
+int run_program(const Request& request) {
+  if (request.command.empty()) fail("no program to run; see `doorbell run --help`");
+  enter_environment(request.values);
+  bind_to_rank(settings());
+  execute(request.command);
+}
 
-  CLI::App* run = app.add_subcommand("run", "Run a program on Doorbell");
+int print_environment(const Request& request) {
+  enter_environment(request.values);
+  fmt::print("{}", describe_environment(request.modulefile ? Syntax::modulefile : Syntax::shell));
+  return 0;
+}
+
+int inform(const Request& request) {
+  if (request.targets) {
+    if (request.files.empty()) fail("--require needs at least one file to check");
+    return require_targets(parse_targets(*request.targets), request.files);
+  }
+  enter_environment(request.values);
+  std::vector<Program> programs = read_programs(request.files);
+  CommandLine again{"info"};
+  if (request.json) again.emplace_back("--json");
+  for (const std::string& file : request.files) again.push_back(file.starts_with('-') ? "./" + file : file);
+  restart_for_simulator(again, first_amd_target(programs));
+  bind_to_rank(settings());
+  return print_info(std::move(programs), request.json);
+}
+
+int build(const Request& request) {
+  if (request.command.empty()) fail("no compiler to run; see `doorbell cc --help`");
+  return compile(parse_targets(*request.targets), request.command, request.verbose);
+}
+
+int test_machine(const Request& request) {
+  enter_environment(request.values);
+  CommandLine again{"selftest"};
+  for (const std::string& compiler : request.compilers) again.push_back("--compiler=" + compiler);
+  restart_for_simulator(again, "");
+  return selftest(request.compilers);
+}
+
+using Action = int (*)(const Request&);
+
+/// Parsing then fills `request`, and sets `action` to the subcommand's.
+void add_subcommands(CLI::App& app, Request& request, Action& action) {
+  const auto add = [&](const char* name, Action chosen, const char* purpose, const char* footer) {
+    return app.add_subcommand(name, purpose)->footer(footer)->callback([&action, chosen] { action = chosen; });
+  };
+  const auto set_targets = [&](const std::string& list) { request.targets = list; };
+
+  CLI::App* run = add("run", run_program, "Run a program on Doorbell",
+                      "The program follows the options:  doorbell run [OPTION...] [--] PROGRAM [ARG...]");
   add_environment_options(*run, request.values);
-  run->footer("The program follows the options:  doorbell run [OPTION...] [--] PROGRAM [ARG...]");
 
-  CLI::App* env = app.add_subcommand("env", "Print the environment that `run` sets, for job scripts and modules");
+  CLI::App* env = add("env", print_environment, "Print the environment that `run` sets, for job scripts and modules",
+                      "In a script:  eval \"$(doorbell env)\"");
   add_environment_options(*env, request.values);
   env->add_flag("--modulefile", request.modulefile, "Print a Tcl modulefile, not shell commands");
-  env->footer("In a script:  eval \"$(doorbell env)\"");
 
-  CLI::App* cc = app.add_subcommand("cc", "Build one program with a code object for each target");
-  cc->add_option("--arch", request.targets, "The targets, such as gfx906,gfx90a:xnack-,sm_80")
+  CLI::App* info = add("info", inform, "List the devices, a program's code objects, and what runs where",
+                       "The status is 1 if a program would run on the host, or a requirement is not met.");
+  info->add_option("PROGRAM", request.files, "Programs or shared libraries")->type_name("");
+  CLI::Option* json = info->add_flag("--json", request.json, "Print JSON");
+  info->add_option_function<std::string>("--require", set_targets, "Only check that each file has code for each target")
+      ->type_name("LIST")
+      ->excludes(json);
+  add_environment_options(*info, request.values);
+
+  CLI::App* cc =
+      add("cc", build, "Build one program with a code object for each target",
+          "The compiler follows the options:  doorbell cc --arch=gfx900,gfx906 -- gcc -O2 -fopenmp a.c -o a");
+  cc->add_option_function<std::string>("--arch", set_targets, "Such as gfx906,gfx90a:xnack-,sm_80, or native")
       ->type_name("LIST")
       ->required();
   cc->add_flag("-v,--verbose", request.verbose, "Print the commands that are run");
-  cc->footer("The compiler follows the options:  doorbell cc --arch=gfx900,gfx906 -- gcc -O2 -fopenmp a.c -o a");
 
-  for (const CLI::App* subcommand : {run, cc})
-    if (!words.empty() && words.front() == subcommand->get_name()) request.command = take_command(*subcommand, words);
+  CLI::App* test = add("selftest", test_machine, "Check and time this machine's GPUs, for a bug report",
+                       "The report is Markdown. The status is 1 if anything fails under Doorbell.");
+  test->add_option("--compiler", request.compilers, "The C compilers to build with (default: gcc and Clang)")
+      ->type_name("LIST")
+      ->delimiter(',');
+  add_environment_options(*test, request.values);
+}
+
+int dispatch(CommandLine words) {
+  CLI::App app("Runs OpenMP offload programs from GCC and Clang on AMD, NVIDIA and simulated GPUs.", "doorbell");
+  app.set_version_flag("--version", "doorbell " PACKAGE_VERSION);
+  app.require_subcommand(0, 1);
+  Request request;
+  Action action = nullptr;
+  add_subcommands(app, request, action);
+  app.footer("`doorbell SUBCOMMAND --help` describes each one, and `man doorbell` all of them.");
+
+  if (!words.empty() && (words.front() == "run" || words.front() == "cc"))
+    request.command = take_command(*app.get_subcommand(words.front()), words);
   try {
     app.parse(CommandLine(words.rbegin(), words.rend()));
   } catch (const CLI::Success& shown) {
@@ -90,21 +167,7 @@ int dispatch(CommandLine words) {
     const auto chosen = app.get_subcommands();
     fail("{}; see `doorbell {}--help`", error.what(), chosen.empty() ? "" : chosen.front()->get_name() + " ");
   }
-
-  if (*run) {
-    if (request.command.empty()) fail("no program to run; see `doorbell run --help`");
-    enter_environment(request.values);
-    execute(request.command);
-  }
-  if (*env) {
-    enter_environment(request.values);
-    fmt::print("{}", describe_environment(request.modulefile ? Syntax::modulefile : Syntax::shell));
-    return 0;
-  }
-  if (*cc) {
-    if (request.command.empty()) fail("no compiler to run; see `doorbell cc --help`");
-    return compile(parse_targets(request.targets), request.command, request.verbose);
-  }
+  if (action) return action(request);
   fmt::print(stderr, "{}", app.help());
   return own_failure_status;
 }

@@ -15,11 +15,16 @@
 namespace doorbell::tools {
 namespace {
 
-/// `output`, unless negative, becomes the child's stdout and stderr.
-pid_t start(const CommandLine& command, int output) {
+pid_t fork_or_fail() {
   std::fflush(nullptr);
   const pid_t child = fork();
-  if (child < 0) fail("cannot start {}: {}", command.front(), std::strerror(errno));
+  if (child < 0) fail("cannot start a process: {}", std::strerror(errno));
+  return child;
+}
+
+/// `output`, unless negative, becomes the child's stdout and stderr.
+pid_t start(const CommandLine& command, int output) {
+  const pid_t child = fork_or_fail();
   if (child > 0) return child;
   if (output >= 0) {
     dup2(output, STDOUT_FILENO);
@@ -67,8 +72,14 @@ Outcome capture(const CommandLine& command) {
   return outcome;
 }
 
-std::string find_on_path(const std::string& program) {
-  if (program.find('/') != std::string::npos) return program;
+bool holds_in_child(bool (*condition)()) {
+  const pid_t child = fork_or_fail();
+  if (child == 0) [&]() noexcept { _exit(condition() ? 0 : 1); }();
+  return wait_for(child) == 0;
+}
+
+std::string find_program(const std::string& program) {
+  if (program.find('/') != std::string::npos || access(program.c_str(), F_OK) == 0) return program;
   for (const std::string& folder : split(variable("PATH"), ":"))
     if (std::string file = fmt::format("{}/{}", folder, program); access(file.c_str(), X_OK) == 0) return file;
   return program;

@@ -26,8 +26,11 @@ int run(const CommandLine& command);
 /// Waits for the command, and keeps what it wrote to stdout and stderr.
 Outcome capture(const CommandLine& command);
 
-/// The file that `execute` would start, or `program` itself if there is none.
-std::string find_on_path(const std::string& program);
+/// Evaluates the condition in a child process. False if that crashes or throws.
+bool holds_in_child(bool (*condition)());
+
+/// The file of that name if there is one, or else the program of that name on PATH.
+std::string find_program(const std::string& program);
 
 /// As one word of a POSIX shell.
 std::string shell_quoted(const std::string& word);

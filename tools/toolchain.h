@@ -11,10 +11,10 @@
 namespace doorbell::tools {
 
 /// A compiler driver, known by asking it, so that wrappers such as mpicc and ccache work too.
-class Compiler {
+class Toolchain {
  public:
   /// `command` is the driver, after any launcher. Throws if it is neither GCC nor Clang.
-  explicit Compiler(CommandLine command);
+  explicit Toolchain(CommandLine command);
 
   const CommandLine& command() const { return command_; }
   bool is_clang() const { return is_clang_; }

@@ -1,4 +1,4 @@
-#include "tools/compiler.h"
+#include "tools/toolchain.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -25,7 +25,7 @@ std::string gcn_options(const TargetId& target) {
 
 }  // namespace
 
-Compiler::Compiler(CommandLine command) : command_(std::move(command)) {
+Toolchain::Toolchain(CommandLine command) : command_(std::move(command)) {
   const Outcome answer = ask({"-v"});
   if (answer.status == 127) fail("cannot find the compiler {}", command_.back());
 
@@ -39,7 +39,7 @@ Compiler::Compiler(CommandLine command) : command_(std::move(command)) {
   });
 }
 
-std::vector<std::string> Compiler::settle(const std::vector<std::string>& asked) const {
+std::vector<std::string> Toolchain::settle(const std::vector<std::string>& asked) const {
   if (std::ranges::count(asked, host_target) != 0 && (!is_clang_ || asked.size() > 1))
     fail("{} is Clang's host device, and cannot be built by GCC or beside another target", host_target);
   std::vector<std::string> targets;
@@ -51,7 +51,7 @@ std::vector<std::string> Compiler::settle(const std::vector<std::string>& asked)
 }
 
 /// From GCC 15, a distribution may ship device libraries for a family's generic target in place of its members'.
-std::string Compiler::gcc_target_for(const std::string& target) const {
+std::string Toolchain::gcc_target_for(const std::string& target) const {
   TargetId id = TargetId::parse(target);
   const Processor* processor = find_processor(id.processor);
   if (version_ < 15 || !processor || processor->generic.empty()) return target;
@@ -62,12 +62,13 @@ std::string Compiler::gcc_target_for(const std::string& target) const {
   return id.text();
 }
 
-CommandLine Compiler::offload_flags(const std::vector<std::string>& targets, const CompilerArguments& arguments) const {
+CommandLine Toolchain::offload_flags(const std::vector<std::string>& targets,
+                                     const CompilerArguments& arguments) const {
   if (is_clang_) return clang_flags(targets, arguments.links());
   return gcc_flags(targets, arguments.links(), is_fortran_ || arguments.names_library("gfortran"));
 }
 
-CommandLine Compiler::gcc_flags(const std::vector<std::string>& targets, bool links, bool fortran) const {
+CommandLine Toolchain::gcc_flags(const std::vector<std::string>& targets, bool links, bool fortran) const {
   std::vector<std::string> triples;
   CommandLine flags;
   const auto add = [&](const char* triple, const char* package, const std::string& options) {
@@ -97,7 +98,7 @@ CommandLine Compiler::gcc_flags(const std::vector<std::string>& targets, bool li
   return flags;
 }
 
-CommandLine Compiler::clang_flags(const std::vector<std::string>& targets, bool links) const {
+CommandLine Toolchain::clang_flags(const std::vector<std::string>& targets, bool links) const {
   CommandLine flags{targets.front() == host_target ? "-fopenmp-targets=x86_64-pc-linux-gnu"
                                                    : "--offload-arch=" + join(targets, ",")};
 
@@ -118,7 +119,7 @@ CommandLine Compiler::clang_flags(const std::vector<std::string>& targets, bool 
 
 /// ROCm's device libraries hold libm. Without them Clang refuses to compile at all, unless told to drop its own device
 /// runtime as well, which then has to be linked by hand.
-CommandLine Compiler::clang_amd_libraries(const std::vector<std::string>& targets, bool links) const {
+CommandLine Toolchain::clang_amd_libraries(const std::vector<std::string>& targets, bool links) const {
   const auto suffices = [&](CommandLine flags) {
     append(flags, {"-###", "-fopenmp", "--offload-arch=" + join(targets, ","), "-c", "-xc", "/dev/null"});
     return ask(flags).output.find("cannot find ROCm device library") == std::string::npos;
@@ -132,14 +133,14 @@ CommandLine Compiler::clang_amd_libraries(const std::vector<std::string>& target
   return {"-nogpulib", "-lomptarget.devicertl"};
 }
 
-Outcome Compiler::ask(const CommandLine& arguments) const {
+Outcome Toolchain::ask(const CommandLine& arguments) const {
   CommandLine question{"env", "LC_ALL=C"};
   append(question, command_);
   append(question, arguments);
   return capture(question);
 }
 
-std::optional<std::string> Compiler::find_file(const std::string& name) const {
+std::optional<std::string> Toolchain::find_file(const std::string& name) const {
   const std::string path = split(ask({"-print-file-name=" + name}).output, "\n").at(0);
   return path.starts_with('/') ? std::optional(path) : std::nullopt;
 }
