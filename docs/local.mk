@@ -1,2 +1,3 @@
 dist_doc_DATA += docs/testing.md
 dist_doc_DATA += docs/command.md docs/installing.md docs/targets.md
+dist_doc_DATA += docs/clang.md

@@ -27,3 +27,5 @@ lib_doorbell_libdoorbell_mapping_la_SOURCES =
 nodist_EXTRA_lib_doorbell_libdoorbell_mapping_la_SOURCES = link-as.cc
 lib_doorbell_libdoorbell_mapping_la_LIBADD = libgomp-shim/libmapping.la lib/doorbell/libdoorbell.la $(FMT_LIBS) -ldl
 lib_doorbell_libdoorbell_mapping_la_LDFLAGS = $(DROPIN_LDFLAGS)
+
+include libgomp-shim/clang/local.mk

@@ -3,6 +3,7 @@ include testsuite/unit/core/local.mk
 include testsuite/unit/command/local.mk
 include testsuite/unit/gomp/local.mk
 include testsuite/upstream/local.mk
+include testsuite/llvm/local.mk
 include testsuite/unit/cuda/local.mk
 include testsuite/unit/simulator/local.mk
 include testsuite/unit/hsa/local.mk

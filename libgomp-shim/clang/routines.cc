@@ -1,0 +1,214 @@
+// OpenMP's device routines, and LLVM's own allocation routines that libomp's allocators are built on.
+#include "libgomp-shim/mapping/routines.h"
+
+#include <cerrno>
+#include <cstdlib>
+#include <functional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "libgomp-shim/clang/guard.h"
+#include "libgomp-shim/clang/host_tasks.h"
+#include "libgomp-shim/clang/libomp.h"
+#include "libgomp-shim/mapping/devices.h"
+#include "plugin/core/events.h"
+
+namespace doorbell::clang {
+namespace {
+
+constexpr int invalid_device = -2;
+constexpr const char* host_uid = "HOST";
+
+/// An `omp_depend_t`. The element before the first holds their number in its address.
+using DependObject = const TaskDependence*;
+
+void run_as_task(int count, const DependObject* objects, std::function<void()> work) {
+  std::vector<TaskDependence> list;
+  for (int i = 0; i < count; ++i) list.insert(list.end(), objects[i], objects[i] + objects[i][-1].address);
+  defer_to_helper({nullptr, libomp().this_thread(nullptr)}, Dependences(list),
+                  [work = std::move(work)](std::int32_t /*thread*/) { guarded(work); });
+}
+
+void check_asynchronous(const char* routine, int status) {
+  if (status != 0) fail("{} was given a range or a device that is not valid", routine);
+}
+
+void* allocate_special(MemoryKind kind, std::size_t bytes, int device) {
+  return guarded([&]() -> void* {
+    if (bytes == 0) return nullptr;
+    if (mapping::is_host(device)) return std::malloc(bytes);
+    mapping::Target* const target = mapping::find_target(device);
+    return target ? pointer_to(target->device().backend().allocate(kind, bytes)) : nullptr;
+  });
+}
+
+void free_special(MemoryKind kind, void* memory, int device) {
+  guarded([&] {
+    if (!memory || mapping::is_host(device)) return std::free(memory);
+    if (mapping::Target* const target = mapping::find_target(device))
+      target->device().backend().release(kind, address_of(memory));
+  });
+}
+
+}  // namespace
+
+/// Tells observers, until the end of the entry point, whose transfers and allocations they see.
+#define ANNOUNCE(device)      \
+  const ConstructScope scope( \
+      {.kind = ConstructKind::routine, .return_address = __builtin_return_address(0), .routine = __func__}, device)
+
+DOORBELL_ENTRY int omp_get_num_devices() { return guarded(mapping::device_count); }
+/// libomp looks for this one before it looks for the next library's omp_get_num_devices, which may be libgomp's.
+DOORBELL_ENTRY int __tgt_get_num_devices() { return guarded(mapping::device_count); }
+DOORBELL_ENTRY int omp_get_initial_device() { return guarded(mapping::device_count); }
+DOORBELL_ENTRY int omp_get_device_num() { return guarded(mapping::device_count); }
+
+DOORBELL_ENTRY const char* omp_get_uid_from_device(int device) {
+  return guarded([&]() -> const char* {
+    if (mapping::is_host(device)) return host_uid;
+    return device >= 0 && device < mapping::device_count() ? mapping::numbered_device(device).info().uid.c_str()
+                                                           : nullptr;
+  });
+}
+
+DOORBELL_ENTRY int omp_get_device_from_uid(const char* uid) {
+  return guarded([&] {
+    for (int device = 0; uid && device <= mapping::device_count(); ++device)
+      if (std::string_view(uid) == omp_get_uid_from_device(device)) return device;
+    return invalid_device;
+  });
+}
+
+/// libomp calls this for omp_pause_resource on a device, and with -1 for all of them.
+DOORBELL_ENTRY int tgt_pause_resource(int /*kind*/, int device) {
+  return guarded([&] {
+    if (device >= 0) return mapping::pause_device(device);
+    int status = 0;
+    for (int each = 0; each < mapping::device_count(); ++each) status |= mapping::pause_device(each);
+    return status;
+  });
+}
+
+DOORBELL_ENTRY void* omp_target_alloc(std::size_t bytes, int device) {
+  ANNOUNCE(device);
+  return guarded([&] { return mapping::target_alloc(bytes, device); });
+}
+
+DOORBELL_ENTRY void omp_target_free(void* memory, int device) {
+  ANNOUNCE(device);
+  guarded([&] { mapping::target_free(memory, device); });
+}
+
+DOORBELL_ENTRY int omp_target_is_present(const void* host, int device) {
+  return guarded([&] { return host && mapping::target_is_present(host, device); });
+}
+
+DOORBELL_ENTRY int omp_target_is_accessible(const void* host, std::size_t bytes, int device) {
+  return guarded([&] { return mapping::target_is_accessible(host, bytes, device); });
+}
+
+DOORBELL_ENTRY void* omp_get_mapped_ptr(const void* host, int device) {
+  return guarded([&] { return mapping::get_mapped_ptr(host, device); });
+}
+
+DOORBELL_ENTRY int omp_target_associate_ptr(const void* host, const void* storage, std::size_t bytes,
+                                            std::size_t offset, int device) {
+  return guarded([&] { return mapping::target_associate_ptr(host, storage, bytes, offset, device); });
+}
+
+DOORBELL_ENTRY int omp_target_disassociate_ptr(const void* host, int device) {
+  return guarded([&] { return mapping::target_disassociate_ptr(host, device); });
+}
+
+DOORBELL_ENTRY int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
+                                     std::size_t from_offset, int to_device, int from_device) {
+  ANNOUNCE(to_device);
+  if (bytes != 0 && (!to || !from)) return EINVAL;
+  return guarded(
+      [&] { return mapping::target_memcpy(to, from, bytes, to_offset, from_offset, to_device, from_device); });
+}
+
+DOORBELL_ENTRY int omp_target_memcpy_async(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
+                                           std::size_t from_offset, int to_device, int from_device, int count,
+                                           const DependObject* objects) {
+  if (!to || !from) return EINVAL;
+  guarded([&] {
+    run_as_task(count, objects, [=] {
+      check_asynchronous("omp_target_memcpy_async",
+                         mapping::target_memcpy(to, from, bytes, to_offset, from_offset, to_device, from_device));
+    });
+  });
+  return 0;
+}
+
+DOORBELL_ENTRY int omp_target_memcpy_rect(void* to, const void* from, std::size_t element_bytes, int dimensions,
+                                          const std::size_t* volume, const std::size_t* to_offsets,
+                                          const std::size_t* from_offsets, const std::size_t* to_extents,
+                                          const std::size_t* from_extents, int to_device, int from_device) {
+  ANNOUNCE(to_device);
+  const mapping::Rectangle rectangle{element_bytes, dimensions, volume,      to_offsets,
+                                     from_offsets,  to_extents, from_extents};
+  return guarded([&] { return mapping::target_memcpy_rect(to, from, rectangle, to_device, from_device); });
+}
+
+DOORBELL_ENTRY int omp_target_memcpy_rect_async(void* to, const void* from, std::size_t element_bytes, int dimensions,
+                                                const std::size_t* volume, const std::size_t* to_offsets,
+                                                const std::size_t* from_offsets, const std::size_t* to_extents,
+                                                const std::size_t* from_extents, int to_device, int from_device,
+                                                int count, const DependObject* objects) {
+  // Such a call copies nothing: it asks for the most dimensions, or is wrong.
+  if (!to || !from || dimensions < 1)
+    return omp_target_memcpy_rect(to, from, element_bytes, dimensions, volume, to_offsets, from_offsets, to_extents,
+                                  from_extents, to_device, from_device);
+  guarded([&] {
+    std::vector<std::size_t> kept;
+    for (const std::size_t* const array : {volume, to_offsets, from_offsets, to_extents, from_extents})
+      kept.insert(kept.end(), array, array + dimensions);
+    run_as_task(count, objects, [=] {
+      const auto array = [&](int number) { return &kept[number * dimensions]; };
+      const mapping::Rectangle rectangle{element_bytes, dimensions, array(0), array(1), array(2), array(3), array(4)};
+      check_asynchronous("omp_target_memcpy_rect_async",
+                         mapping::target_memcpy_rect(to, from, rectangle, to_device, from_device));
+    });
+  });
+  return 0;
+}
+
+DOORBELL_ENTRY void* omp_target_memset(void* memory, int value, std::size_t bytes, int device) {
+  ANNOUNCE(device);
+  return memory ? guarded([&] { return mapping::target_memset(memory, value, bytes, device); }) : nullptr;
+}
+
+DOORBELL_ENTRY void* omp_target_memset_async(void* memory, int value, std::size_t bytes, int device, int count,
+                                             const DependObject* objects) {
+  if (memory)
+    guarded([&] { run_as_task(count, objects, [=] { mapping::target_memset(memory, value, bytes, device); }); });
+  return memory;
+}
+
+DOORBELL_ENTRY void* llvm_omp_target_alloc_device(std::size_t bytes, int device) {
+  return guarded([&] { return mapping::target_alloc(bytes, device); });
+}
+DOORBELL_ENTRY void llvm_omp_target_free_device(void* memory, int device) {
+  guarded([&] { mapping::target_free(memory, device); });
+}
+
+DOORBELL_ENTRY void* llvm_omp_target_alloc_host(std::size_t bytes, int device) {
+  return allocate_special(MemoryKind::pinned, bytes, device);
+}
+DOORBELL_ENTRY void llvm_omp_target_free_host(void* memory, int device) {
+  free_special(MemoryKind::pinned, memory, device);
+}
+
+DOORBELL_ENTRY void* llvm_omp_target_alloc_shared(std::size_t bytes, int device) {
+  return allocate_special(MemoryKind::managed, bytes, device);
+}
+DOORBELL_ENTRY void llvm_omp_target_free_shared(void* memory, int device) {
+  free_special(MemoryKind::managed, memory, device);
+}
+
+/// Only a kernel has dynamic shared memory.
+DOORBELL_ENTRY void* llvm_omp_target_dynamic_shared_alloc() { return nullptr; }
+
+}  // namespace doorbell::clang

@@ -1,0 +1,138 @@
+/* The mapping forms that Clang encodes in its own way. */
+/* { dg-do run } */
+/* { dg-require { clang } } */
+/* { dg-options "-fopenmp-extensions" } */
+/* { dg-case as-llvm-does } */
+/* { dg-case strided-lower-bound { !stock } } */
+#include <stdint.h>
+
+#include "check.h"
+
+static int present(const void* host) { return omp_target_is_present(host, omp_get_default_device()); }
+
+static void hold_outlasts_delete(void) {
+  int x = 1;
+#pragma omp target data map(ompx_hold, tofrom : x)
+  {
+#pragma omp target exit data map(delete : x)
+    CHECK(present(&x));
+#pragma omp target map(present, alloc : x)
+    x = 2;
+    CHECK(x == 1);
+  }
+  CHECK(x == 2 && !present(&x));
+}
+
+static void pointer_below_its_section(void) {
+  int values[16] = {0};
+  int* pointer = values;
+#pragma omp target enter data map(to : pointer[8 : 4])
+#pragma omp target
+  pointer[9] = 7;
+  CHECK(values[9] == 0);
+#pragma omp target exit data map(from : pointer[8 : 4])
+  CHECK(values[9] == 7);
+}
+
+struct record {
+  int unmapped;
+  int count;
+  double* data;
+};
+
+static void members_keep_alignment_and_host_pointers(void) {
+  double data[4] = {1, 2, 3, 4};
+  struct record record = {5, 4, data};
+  uintptr_t misalignment = 1;
+#pragma omp target map(record.count, record.data, record.data[1 : 2]) map(from : misalignment)
+  {
+    misalignment = (uintptr_t)&record.data % sizeof record.data;
+    record.data[2] += record.data[1] * record.count;
+    record.count = 9;
+  }
+  CHECK(misalignment == 0 && record.data == data && record.count == 9 && data[2] == 11);
+}
+
+static void device_addresses(void) {
+  int values[8] = {0};
+  int* pointer = values;
+  const char* mapped;
+#pragma omp target data map(tofrom : pointer[2 : 4]) use_device_ptr(pointer)
+  {
+    mapped = omp_get_mapped_ptr(&values[2], omp_get_default_device());
+    CHECK(mapped == (char*)&pointer[2] && pointer != values);
+#pragma omp target is_device_ptr(pointer)
+    pointer[3] = 6;
+  }
+  CHECK(values[3] == 6);
+#pragma omp target data map(to : values)
+  {
+    mapped = omp_get_mapped_ptr(values, omp_get_default_device());
+#pragma omp target data use_device_addr(values)
+    CHECK(mapped == (char*)values);
+  }
+}
+
+int linked[4];
+#pragma omp declare target link(linked)
+int* resident_pointer;
+#pragma omp declare target to(resident_pointer)
+
+#pragma omp begin declare target
+static int read_globals(void) { return linked[1] + resident_pointer[1]; }
+#pragma omp end declare target
+
+static void globals(void) {
+  for (int round = 1; round <= 2; round++) {
+    int values[2][2] = {{0, 10}, {0, 20}}, seen = 0;
+    linked[1] = round;
+    resident_pointer = values[round - 1];
+#pragma omp target map(to : linked, resident_pointer[0 : 2]) map(from : seen)
+    seen = read_globals();
+    CHECK(seen == 11 * round && !present(linked));
+  }
+}
+
+/* Each element that the update brings back is 1. */
+static int grid[6][8];
+
+static void mark_on_device(void) {
+  memset(grid, 0, sizeof grid);
+#pragma omp target map(always, to : grid)
+  for (int i = 0; i < 48; i++) grid[i / 8][i % 8] = 1;
+}
+
+static void strided_update(void) {
+#pragma omp target data map(alloc : grid)
+  {
+    mark_on_device();
+#pragma omp target update from(grid[0 : 3 : 2][0 : 3 : 3])
+    for (int i = 0; i < 48; i++) CHECK(grid[i / 8][i % 8] == (i / 8 % 2 == 0 && i % 8 % 3 == 0));
+  }
+}
+
+static void strided_update_with_lower_bounds(void) {
+#pragma omp target data map(alloc : grid)
+  {
+    mark_on_device();
+#pragma omp target update from(grid[1 : 2][1 : 4 : 2])
+    for (int i = 0; i < 48; i++) CHECK(grid[i / 8][i % 8] == ((i / 8 == 1 || i / 8 == 2) && i % 2 == 1));
+    mark_on_device();
+#pragma omp target update from(grid[0 : 2 : 4][2 : 3])
+    for (int i = 0; i < 48; i++) CHECK(grid[i / 8][i % 8] == (i / 8 % 4 == 0 && i % 8 >= 2 && i % 8 < 5));
+  }
+}
+
+int main(int argc, char** argv) {
+  require_device();
+  if (is_case(argc, argv, "strided-lower-bound")) {
+    strided_update_with_lower_bounds();
+    return 0;
+  }
+  hold_outlasts_delete();
+  pointer_below_its_section();
+  members_keep_alignment_and_host_pointers();
+  device_addresses();
+  globals();
+  strided_update();
+}

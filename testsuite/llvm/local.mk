@@ -1,0 +1,14 @@
+EXTRA_DIST += \
+  testsuite/llvm/check \
+  testsuite/llvm/compile-once \
+  testsuite/llvm/differences.txt
+
+LLVM_VERSION = 19
+LLVM_TARGET = x86_64
+
+.PHONY: check-llvm
+check-llvm: stage
+	@test -n "$(LLVM_SOURCE)" || { echo "Set LLVM_SOURCE to LLVM's unpacked sources; see docs/clang.md" >&2; exit 2; }
+	$(srcdir)/testsuite/llvm/check stage/bin/doorbell "$(LLVM_SOURCE)" $(LLVM_VERSION) $(LLVM_TARGET) testsuite/llvm-output
+
+CLEAN_FOLDERS += testsuite/llvm-output
