@@ -123,7 +123,8 @@ void ClauseReader::add_storage(const MapEntry& entry) {
         std::countr_zero(sizeof(void*));
 
   if (!entry.has(map_type::member) || has_pointer) enclosing_ = items_.size();
-  Item& item = push(Item::Kind::storage, entry.begin, entry.bytes, flags_of(entry) | Item::extended);
+  const unsigned extent = entry.has(map_type::implicit) ? 0 : Item::whole;
+  Item& item = push(Item::Kind::storage, entry.begin, entry.bytes, flags_of(entry) | extent | Item::extended);
   item.bias = entry.begin - base_of(entry);
   item.alignment_log2 = alignment_log2_of(entry.begin);
   item.name = name_of(entry.name);
@@ -167,7 +168,8 @@ void ClauseReader::add_update(const MapEntry& entry) {
   if (entry.has(map_type::strided))
     add_strided_update(entry, base_of(entry), {pointer_to<const Dimension>(entry.begin), entry.bytes});
   else if (entry.has(map_type::to | map_type::from | map_type::present))
-    push(Item::Kind::storage, entry.begin, entry.bytes, flags_of(entry) & (Item::to | Item::from | Item::present))
+    push(Item::Kind::storage, entry.begin, entry.bytes,
+         (flags_of(entry) & (Item::to | Item::from | Item::present)) | Item::whole)
         .name = name_of(entry.name);
 }
 

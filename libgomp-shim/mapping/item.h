@@ -66,6 +66,8 @@ struct Item {
     /// An empty section that no mapping holds refers to the next one above, if that was mapped as a section of an
     /// array that begins at or below `host`.
     extended = 1 << 13,
+    /// To an update or an exit, a range that is mapped only in part is absent.
+    whole = 1 << 14,
   };
 
   HostAddress host = 0;

@@ -28,6 +28,10 @@ HostAddress read_pointer(HostAddress pointer) {
 
 DeviceAddress untranslated(const Item& item, HostAddress host) { return item.has(Item::null_if_absent) ? 0 : host; }
 
+bool misses_part(const Item& item, const Mapping& mapping) {
+  return item.has(Item::whole) && item.bytes != 0 && !mapping.host.contains(item.range());
+}
+
 }  // namespace
 
 // What entering, exiting and updating share.
@@ -314,7 +318,7 @@ void Planner::refer(Item& item, Mapping& mapping) {
 /// For a `use_device` item or an empty section.
 void Planner::resolve_address(Item& item) {
   const bool is_section = item.kind == Kind::storage;
-  Mapping* mapping = is_section ? table_->referred_to(item) : table_->pointed_at(item.host);
+  Mapping* mapping = is_section || item.has(Item::extended) ? table_->referred_to(item) : table_->pointed_at(item.host);
   if (!mapping) {
     if ((item.progress & created) != 0 || table_->shared_memory.load(std::memory_order_relaxed)) return;
     if (item.has(Item::present)) refuse(Rule::absent, item);
@@ -399,6 +403,7 @@ void Planner::exit(std::span<const Item> items, bool undoes_entry) {
     const bool has_reference = !undoes_entry || (item.progress & counted) != 0;
     if (!has_reference && !item.has(Item::always)) continue;
     mapping = table_->referred_to(item);
+    if (mapping && misses_part(item, *mapping)) mapping = nullptr;
     if (!mapping) {
       if (!undoes_entry && item.has(Item::present) && !table_->shared_memory) refuse(Rule::absent, item);
     } else if (has_reference && mapping->leader->life == Mapping::Life::counted) {
@@ -477,7 +482,7 @@ void Planner::update(std::span<const Item> items) {
   for (const Item& item : items) {
     if (item.kind != Kind::storage || item.bytes == 0) continue;
     const Mapping* mapping = table_->overlapping(item.range());
-    if (!mapping) {
+    if (!mapping || misses_part(item, *mapping)) {
       if (item.has(Item::present) && !table_->shared_memory) refuse(Rule::absent, item);
       continue;
     }

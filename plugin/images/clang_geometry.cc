@@ -11,8 +11,10 @@ namespace {
 using Mode = ClangKernelConfiguration::Mode;
 
 constexpr std::uint32_t max_teams_per_unit = 32;
-/// Of a loop without a reduction. More teams than fit let the hardware even out iterations of unequal cost.
-constexpr std::uint64_t max_rounds = 16;
+/// More teams than fit at once let the hardware even out the load, but each must have enough to do to pay for its
+/// start.
+constexpr std::uint64_t min_iterations_per_thread = 4;
+constexpr std::uint64_t max_rounds = 64;
 
 constexpr std::uint64_t divide_up(std::uint64_t value, std::uint64_t step) { return (value + step - 1) / step; }
 
@@ -64,7 +66,9 @@ std::uint64_t ClangGeometry::choose_teams(const LaunchRequest& request, std::uin
       configuration_.mode == Mode::spmd ? divide_up(request.trip_count, threads) : request.trip_count;
   // Every team of a reduction takes its turn at one counter, so a second round costs more than it evens out.
   const bool reduces = configuration_.reduction_records > 0 && configuration_.reduction_record_bytes > 0;
-  return std::min(useful, reduces || !uses_occupancy_ ? resident : resident * max_rounds);
+  if (useful <= resident || reduces || !uses_occupancy_) return std::min(useful, resident);
+  // Whole rounds, or the last would leave most of the device idle.
+  return resident * std::clamp<std::uint64_t>(useful / (resident * min_iterations_per_thread), 1, max_rounds);
 }
 
 std::uint64_t ClangGeometry::resident_teams(std::uint32_t threads, std::uint32_t dynamic_group_bytes) const {

@@ -29,6 +29,11 @@ static void pointer_below_its_section(void) {
 #pragma omp target enter data map(to : pointer[8 : 4])
 #pragma omp target
   pointer[9] = 7;
+#pragma omp target data use_device_ptr(pointer)
+  CHECK(pointer != values);
+  /* These name more than is mapped, so they do nothing. */
+#pragma omp target update from(values)
+#pragma omp target exit data map(from : values)
   CHECK(values[9] == 0);
 #pragma omp target exit data map(from : pointer[8 : 4])
   CHECK(values[9] == 7);

@@ -116,6 +116,16 @@ TEST_F(Geometry, WithNoTripCountTheTeamsFillTheDevice) {
   EXPECT_EQ(shape(spmd, {}).first, 200U);
 }
 
+TEST_F(Geometry, ALongLoopGetsWholeRoundsOfTeamsUnlessItReduces) {
+  Configuration spmd{.mode = Configuration::spmd};
+  EXPECT_EQ(shape(spmd, request(0, 0, 1000)).first, 8U);
+  EXPECT_EQ(shape(spmd, request(0, 0, 300'000)).first, 1600U);
+  EXPECT_EQ(shape(spmd, request(0, 0, 3'000'000)).first, 4800U);
+  spmd.reduction_record_bytes = 8;
+  spmd.reduction_records = 1024;
+  EXPECT_EQ(shape(spmd, request(0, 0, 3'000'000)).first, 1600U);
+}
+
 TEST_F(Geometry, AKernelWithNoLoopGetsAThreadForEveryIteration) {
   EXPECT_EQ(shape({.mode = Configuration::spmd | Configuration::no_loop}, request(0, 0, 128'000'001), {2, 0}),
             std::pair(1'000'001U, 128U));
