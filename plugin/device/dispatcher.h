@@ -56,9 +56,10 @@ DEVICE_INLINE void dispatch(const Parcel& parcel, RunSlot run_slot) {
     if (envelope().slot != 0) run_slot(envelope().slot);
     if (envelope().out_count != 0) make_moves(envelope().first_out, envelope().out_count);
     sync_block();
-    // Another warp reports, so that the first is already looking for more.
-    if (ticket != 0 && warp() == 1 && lane() == 0) report(parcel.mailbox, ticket);
+    // Before looking for more: a fence does not end while its SM keeps reading across the bus.
+    if (ticket != 0 && first_thread()) report(parcel.mailbox, ticket);
     if (last) return;
+    sync_warp();
     if (warp() == 0) await_envelope(parcel.mailbox, stamp, parcel.linger_nanoseconds);
     sync_block();
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plugin/core/memory.h"
+#include "plugin/images/ptx/collapse.h"
 #include "plugin/images/ptx/merges.h"
 #include "plugin/images/ptx/needs.h"
 #include "plugin/images/ptx/schedule.h"
@@ -27,7 +28,7 @@ class Spreader {
   Spreader(Program& program, Body& body, const Flow& flow, const StaticSchedule& schedule)
       : program_(program), body_(body), flow_(flow), schedule_(schedule) {}
 
-  void rewrite() {
+  void rewrite(bool may_spread) {
     head_ = statements(
         ".reg .u64 %lane_thread, %lane_threads, %lane_stride; .reg .u32 %lane_count, %lane_word;"
         ".reg .pred %lane_free, %lane_spread, %lane_test;");
@@ -37,7 +38,7 @@ class Spreader {
     head_.push_back(call("doorbell_lane_count_is_fixed", {"%lane_word"}));
     append(head_, statements("cvt.u64.u32 %lane_stride,%lane_count; mov.u64 %lane_threads,%lane_stride;"
                              "setp.{}.u32 %lane_free,%lane_word,0;",
-                             starts_cheaply() ? "eq" : "lt"));
+                             may_spread && starts_cheaply() && ends_cheaply() ? "eq" : "lt"));
     tail_ = statements(
         "}} $lane_next: add.u64 %lane_thread,%lane_thread,%lane_stride;"
         "setp.lt.u64 %lane_test,%lane_thread,%lane_threads; @%lane_test bra $lane_top;"
@@ -75,6 +76,17 @@ class Spreader {
         return false;
     }
     return true;
+  }
+
+  /// Likewise what it does afterwards. That is little if there is a way past the loop with no other loop and no call.
+  bool ends_cheaply() const {
+    const std::vector<bool> reached = flow_.after(schedule_.divide, [&](const Statement& each) {
+      return each.kind == Statement::Kind::label ? flow_.in_loop(flow_.label(each.name))
+                                                 : each.kind == Statement::Kind::call && !is_merge(each);
+    });
+    for (std::size_t index = 0; index < body_.size(); ++index)
+      if (reached[index] && body_[index].operation() == "ret") return true;
+    return false;
   }
 
   // With as many threads as iterations the quotient is 1 and the remainder 0, so this is GCC's own schedule still.
@@ -170,11 +182,12 @@ void make_function_per_lane(Definition& function) {
 }
 
 bool spread_over_lanes(Program& program, Definition& body) {
+  const bool leaves_at_once = skip_idle_rounds(body.body);
   const Flow flow(body.body);
   const std::optional<StaticSchedule> schedule =
       find_static_schedule(body.body, flow, "omp_get_num_threads", "omp_get_thread_num");
   if (!schedule || flow.in_loop(schedule->divide)) return false;
-  Spreader(program, body.body, flow, *schedule).rewrite();
+  Spreader(program, body.body, flow, *schedule).rewrite(leaves_at_once);
   return true;
 }
 

@@ -129,8 +129,7 @@ void LeanBuilder::choose_grain(const std::string& main, const Needs& needs, unsi
   if (flow.after(fork, [](const Statement& each) { return each.calls("GOMP_teams4"); })[fork]) return;
 
   const Body& loop = program_.at(*needs.parallel_bodies.begin()).body;
-  const auto enters_simd = [](const Statement& each) { return each.name == "cvta.local.u64"; };
-  const std::size_t simd = std::ranges::find_if(loop, enters_simd) - loop.begin();
+  const std::size_t simd = std::ranges::find_if(loop, asks_for_lane) - loop.begin();
   const bool is_outermost_simd = simd != loop.size() && !Flow(loop).in_loop(simd);
   lean.grain = lean.threads_are_lanes || is_outermost_simd ? LeanPlan::Grain::lane : LeanPlan::Grain::warp;
 }

@@ -1,4 +1,6 @@
 plugin_libruntime_la_SOURCES += \
+  plugin/images/ptx/collapse.cc \
+  plugin/images/ptx/collapse.h \
   plugin/images/ptx/flow.cc \
   plugin/images/ptx/flow.h \
   plugin/images/ptx/inliner.cc \

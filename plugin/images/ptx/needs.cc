@@ -42,6 +42,10 @@ void add(Needs& total, const Needs& part) {
 
 }  // namespace
 
+bool asks_for_lane(const Statement& statement) {
+  return statement.operands.size() > 1 && statement.operands[1] == "%laneid" && statement.operands[0] != "%ustmp0";
+}
+
 Frame frame_of(const Body& body) {
   Frame frame;
   int depth = 0;
@@ -83,6 +87,7 @@ void Surveyor::note_instruction(const Statement& statement, Facts& facts) {
   Needs& needs = facts.needs;
   const std::string_view op = statement.operation();
   const bool is_warp_barrier = statement.name.starts_with("bar.warp");
+  needs.has_simd |= asks_for_lane(statement);
   if (op == "atom" || op == "red") needs.has_atomics = true;
   if (op == "atom" &&
       (statement.name.find(".cas") != std::string::npos || statement.name.find(".exch") != std::string::npos))
@@ -107,8 +112,6 @@ const Surveyor::Facts& Surveyor::facts(const std::string& function) {
       note_instruction(statement, facts);
       if (statement.name == "exit" && previous != "trap") needs.obstacle = "a thread may leave on its own";
       previous = statement.name;
-    } else if (statement.kind == Statement::Kind::directive) {
-      needs.has_simd |= statement.name.find("%simtstack") != std::string::npos || statement.name.ends_with("%ustmp2");
     } else if (statement.calls_indirectly()) {
       facts.calls_indirectly = true;
     } else if (statement.kind == Statement::Kind::call) {

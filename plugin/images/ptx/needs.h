@@ -20,6 +20,9 @@ enum class Place {
   unknown,  ///< Reached through a pointer, and so with no call bound.
 };
 
+/// Outside its prologue, GCC's code does so only as a `simd` loop starts.
+bool asks_for_lane(const Statement& statement);
+
 /// A function's part of the soft stack.
 struct Frame {
   std::size_t bytes = 0;  ///< For its variables.

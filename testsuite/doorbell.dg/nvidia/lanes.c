@@ -48,6 +48,23 @@ static void private_arrays_stay_private(int rows, int columns) {
   }
 }
 
+static void collapsed_simd(int rows, int columns) {
+  long sum = 0;
+  int row, column;
+#pragma omp target teams distribute parallel for simd collapse(2) map(from : seen[0 : rows * columns])
+  for (int y = 0; y < rows; y++)
+    for (int x = 0; x < columns; x++) seen[y * columns + x] = y - x;
+#pragma omp target teams distribute parallel for simd collapse(3) reduction(+ : sum) map(to : seen[0 : rows * columns])
+  for (long z = 0; z < 2; z++)
+    for (long y = 0; y < rows; y++)
+      for (int x = 0; x < columns; x++) sum += seen[y * columns + x] == y - x;
+#pragma omp target parallel for simd collapse(2) lastprivate(row, column) map(from : row, column)
+  for (row = 0; row < rows; row++)
+    for (column = 0; column < 5; column++) {
+    }
+  CHECK(sum == 2L * rows * columns && row == rows && column == 5);
+}
+
 static void inner_loops_reduce(int rows, int columns) {
 #pragma omp target teams distribute map(from : seen[0 : rows])
   for (int row = 0; row < rows; row++) {
@@ -89,6 +106,8 @@ int main(void) {
   static const int sizes[] = {0, 1, 31, 255, 256, 257, 1000, 65537, 236544, 236545, MOST};
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) each_iteration_runs_once(sizes[i]);
   private_arrays_stay_private(1201, 1013);
+  collapsed_simd(1201, 1013);
+  collapsed_simd(3, 2);
   inner_loops_reduce(5003, 700);
   inner_loops_reduce(3, 17);
   fixed_threads_are_kept(1000);
