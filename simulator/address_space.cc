@@ -8,7 +8,7 @@ namespace doorbell::sim {
 
 void AddressSpace::map(uint64_t address, uint64_t size, std::byte* host, bool writable) {
   const uint64_t uses = static_cast<uint64_t>(Use::read) | (writable ? static_cast<uint64_t>(Use::write) : 0);
-  fill(address, size, (reinterpret_cast<uint64_t>(host) - address) | uses);
+  fill(address, size, (reinterpret_cast<uint64_t>(host) - address) | 4 * mappings_++ % kPageSize | uses);
 }
 
 void AddressSpace::unmap(uint64_t address, uint64_t size) { fill(address, size, 0); }

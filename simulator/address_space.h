@@ -25,7 +25,7 @@ class AddressSpace {
   void map(uint64_t address, uint64_t size, std::byte* host, bool writable);
   void unmap(uint64_t address, uint64_t size);
 
-  /// Where the host keeps a range of at most a page, or null if the GPU may not use it so.
+  /// Where the host keeps a range, or null unless it lies in one mapping that allows the use.
   std::byte* find(uint64_t address, uint64_t size, Use use) const {
     const uint64_t first = entry(address);
     if (!(first & static_cast<uint64_t>(use))) [[unlikely]]
@@ -35,7 +35,7 @@ class AddressSpace {
     return reinterpret_cast<std::byte*>(address + (first & -kPageSize));
   }
 
-  /// The same for a range of any size, which faults if it is not there.
+  /// The same, but faults where `find` gives null.
   std::byte* range(uint64_t address, uint64_t size, Use use) const;
 
   template <class T>
@@ -44,7 +44,8 @@ class AddressSpace {
   }
 
  private:
-  /// The distance from the GPU's page to the host's, with the permitted uses in its low bits.
+  /// The distance from the GPU's page to the host's. The low bits hold the permitted uses, and a number that tells
+  /// neighbouring mappings apart, so that a range is whole if the entries at its ends are equal.
   using Entry = std::atomic<uint64_t>;
   static constexpr uint64_t kTableEntries = 1 << 18;
   static constexpr uint64_t kTableSpan = kTableEntries * kPageSize;
@@ -61,6 +62,7 @@ class AddressSpace {
   void fill(uint64_t address, uint64_t size, uint64_t entry);
 
   Pages directory_{kTableEntries * sizeof(Entry*)};
+  std::atomic<uint64_t> mappings_ = 0;
   std::mutex mutex_;
   std::vector<Pages> tables_;
 };

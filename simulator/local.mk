@@ -67,6 +67,7 @@ simulator_libsimulator_la_SOURCES = \
   simulator/isa/memory.h \
   simulator/isa/operation.h \
   simulator/isa/scalar.cc \
+  simulator/isa/simd.h \
   simulator/isa/statement.cc \
   simulator/isa/statement.h \
   simulator/isa/step.h \

@@ -41,9 +41,26 @@ unsigned addressed_lane(const Wave& wave, const Step& step, unsigned lane) {
   return (lane & ~reach) | ((wave.read<u32>(step.src[0], lane) + step.offset) / 4 & reach);
 }
 
-void permute_backward(Wave& wave, const Step& step) {
-  gather(wave, step, step.src[1], wave.exec(), [&](unsigned lane) { return addressed_lane(wave, step, lane); });
-}
+/// Reductions are made of this one, so it has SIMD versions.
+struct PermuteBackward {
+  template <class Simd>
+  static void all_lanes(Wave& wave, const Step& step) {
+    const Column<u32> addresses(wave, step.src[0]), data(wave, step.src[1]);
+    const Column<bool> active(wave, Operand::scalar(slot::kExec));
+    const u32 reach = wave.read<u32>(step.src[2]), offset = step.offset;
+    std::array<u32, kMaxLanes> sent;
+    for (size_t first = 0; first < kMaxLanes; first += kBatch)
+      for (size_t lane = 0; lane < kBatch; ++lane)
+        sent[first + lane] = data.at(first, lane) & -u32{active.at(first, lane)};
+    u32 first = 0;
+    for (u64 rest = wave.exec(); rest; rest >>= kBatch, first += kBatch) {
+      Batch<u32> received;
+      for (size_t lane = 0; lane < kBatch; ++lane)
+        received[lane] = sent[(first & ~reach) | ((addresses.at(first, lane) + offset) / 4 & reach)];
+      merge(&wave.registers[step.dst.index + first], received, rest);
+    }
+  }
+};
 
 void permute_forward(Wave& wave, const Step& step) {
   std::array<int, kMaxLanes> sender;
@@ -132,7 +149,12 @@ void add_cross_lane_operations(Table& table) {
   add("v_readlane_b32", read_lane, 2);
   add("v_readfirstlane_b32", read_first_lane, 1);
   add("v_writelane_b32", write_lane, 2);
-  add("ds_bpermute_b32", permute_backward, 3);
+  table.add("ds_bpermute_b32",
+            with_simd<PermuteBackward>({.kind = Kind::cross_lane,
+                                        .run = [](Wave& wave, const Step& step) { step.wide(wave, step); },
+                                        .result = Type::u32,
+                                        .sources = {Type::u32, Type::u32, Type::u32},
+                                        .portable = PermuteBackward::all_lanes<void>}));
   add("ds_permute_b32", permute_forward, 3);
   add("ds_swizzle_b32", swizzle, 1);
   add("v_permlane16_b32", permute_row<0>, 3);

@@ -46,14 +46,10 @@ Semantics quotient_correction() {
   static constexpr Semantics kExact =
       per_lane([](F a, F b, F quotient, bool scaled) { return correct_quotient(a, b, quotient, scaled); });
   static constexpr Semantics kPlain = vector([](F a, F b, F quotient) { return fused(a, b, quotient); });
-  Semantics semantics = kExact;
-  semantics.avx2 = kPlain.avx2;
-  semantics.avx512 = kPlain.avx512;
+  Semantics semantics = kPlain;
+  semantics.sources = kExact.sources;
   semantics.run = [](Wave& wave, const Step& step) {
-    if (!(wave.read<u64>(step.src[3]) & wave.exec())) return kPlain.run(wave, step);
-    Step lanes = step;
-    lanes.wide = nullptr;
-    kExact.run(wave, lanes);
+    (wave.read<u64>(step.src[3]) & wave.exec() ? kExact.portable : kPlain.run)(wave, step);
   };
   return semantics;
 }
@@ -73,6 +69,28 @@ F fix_up_quotient(F quotient, F denominator, F numerator) {
   if (numerator == 0 || is_infinite(denominator) || vanishes) return from_bits<F>(sign);
   // An overflow on the way leaves a NaN.
   return from_bits<F>(sign | (is_finite(quotient) ? magnitude(quotient) : Limits::kInfinity));
+}
+
+/// std::ldexp without a branch. The power may be out of F's range, so it comes in three factors, and the first two
+/// stop short of the denormals so that only the last one rounds.
+template <class F>
+F scale(F x, i32 exponent) {
+  constexpr i32 kHighest = Format<F>::kBias, kLowest = 1 - kHighest, kDown = kLowest + Format<F>::kFractionBits + 1;
+  const auto stride = [](i32 rest) { return rest > kHighest ? kHighest : rest < kLowest ? kDown : 0; };
+  const i32 first = stride(exponent), second = stride(exponent - first), rest = exponent - first - second;
+  const i32 last = rest > kHighest ? kHighest : rest < kLowest ? kLowest : rest;
+  return x * power_of_two<F>(first) * power_of_two<F>(second) * power_of_two<F>(last);
+}
+
+/// std::frexp without a branch.
+template <class F>
+std::pair<F, i32> split(F x) {
+  using Limits = Format<F>;
+  const i32 shift = biased_exponent(x) == 0 ? Limits::kFractionBits : 0;
+  const F normal = x * power_of_two<F>(shift);
+  const bool regular = is_finite(x) & (magnitude(x) != 0);
+  const F mantissa = from_bits<F>((bits(normal) & ~Limits::kInfinity) | bits(F(0.5)));
+  return {regular ? mantissa : x, regular ? biased_exponent(normal) - shift - (Limits::kBias - 1) : 0};
 }
 
 /// The first 1201 bits of the fraction of 2/pi.
@@ -122,13 +140,10 @@ void add_format(Table& table, std::string_view suffix) {
   add_approximation("sqrt_#", [](N x) { return std::sqrt(x); });
   add_approximation("rsq_#", [](double x) { return 1 / std::sqrt(x); });
   add("v_div_fixup_#", vector_of<F>([](F q, F d, F n) { return fix_up_quotient(q, d, n); }));
-  add("v_ldexp_#", per_lane([](F x, Exponent exponent) -> F { return std::scalbn(N(x), exponent); }));
-  add("v_frexp_mant_#", per_lane([](F x) -> F {
-        int exponent;
-        return std::frexp(N(x), &exponent);
-      }));
+  add("v_ldexp_#", vector_of<F>([](F x, Exponent exponent) -> F { return scale(N(x), exponent); }));
+  add("v_frexp_mant_#", vector_of<F>([](F x) -> F { return split(N(x)).first; }));
   add(sizeof(F) == 2 ? "v_frexp_exp_i16_#" : "v_frexp_exp_i32_#",
-      per_lane([](F x) -> Exponent { return is_finite(x) && x != 0 ? std::ilogb(N(x)) + 1 : 0; }));
+      vector_of<F>([](F x) -> Exponent { return split(N(x)).second; }));
 
   if constexpr (sizeof(F) < 8) {
     add_approximation("exp_#", [](double x) { return std::exp2(x); });

@@ -14,7 +14,7 @@
 namespace doorbell::sim {
 namespace {
 
-u64 flat_address(const Wave& wave, const Step& step, unsigned lane) {
+[[gnu::always_inline]] inline u64 flat_address(const Wave& wave, const Step& step, unsigned lane) {
   const u64 displacement = wave.read<u32>(step.src[1], lane) + i64{step.offset};
   if (step.space == Space::flat) [[likely]]
     return wave.read<u64>(step.src[0], lane) + displacement;
@@ -24,30 +24,75 @@ u64 flat_address(const Wave& wave, const Step& step, unsigned lane) {
   return (step.space == Space::local ? kLocalAperture : kPrivateAperture) + offset;
 }
 
-[[gnu::noinline, noreturn]] void leave_segment(const Wave& wave, u64 address) {
+/// Where the host keeps a range, or null. For private memory, that of lane 0.
+[[gnu::always_inline]] inline std::byte* find(const Wave& wave, u64 address, u64 size, Use use) {
+  if (address < kLocalAperture) [[likely]]
+    return wave.memory->find(address, size, use);
+  const u64 offset = static_cast<u32>(address);
+  if (address - offset == kLocalAperture) return offset + size <= wave.lds.size() ? &wave.lds[offset] : nullptr;
+  return address - offset == kPrivateAperture && offset + size <= wave.scratch_per_lane ? wave.scratch + offset
+                                                                                        : nullptr;
+}
+
+/// Throws the fault of an access that `find` refused.
+[[gnu::noinline]] std::byte* refuse(const Wave& wave, u64 address, u64 size, Use use) {
   const u32 offset = address;
-  throw Fault(Fault::Kind::aperture,
-              address < kPrivateAperture
-                  ? fmt::format("access at offset {:#x} of {} bytes of team-local memory", offset, wave.lds.size())
-                  : fmt::format("stack overflow: access at offset {:#x} of {} bytes of private memory", offset,
-                                wave.scratch_per_lane),
-              address);
+  if (address - offset == kLocalAperture)
+    throw Fault(Fault::Kind::aperture,
+                fmt::format("access at offset {:#x} of {} bytes of team-local memory", offset, wave.lds.size()),
+                address);
+  if (address - offset == kPrivateAperture)
+    throw Fault(Fault::Kind::aperture,
+                fmt::format("stack overflow: access at offset {:#x} of {} bytes of private memory", offset,
+                            wave.scratch_per_lane),
+                address);
+  return wave.memory->range(address, size, use);
 }
 
 [[gnu::always_inline]] inline std::byte* locate(const Wave& wave, u64 address, unsigned lane, u64 size, Use use) {
-  if (std::byte* host = wave.memory->find(address, size, use)) [[likely]]
-    return host;
-  const u64 offset = static_cast<u32>(address);
-  if (address - offset == kLocalAperture) {
-    if (offset + size > wave.lds.size()) leave_segment(wave, address);
-    return &wave.lds[offset];
-  }
-  if (address - offset == kPrivateAperture) {
-    if (offset + size > wave.scratch_per_lane) leave_segment(wave, address);
-    return wave.scratch + u64{lane} * wave.scratch_per_lane + offset;
-  }
-  return wave.memory->range(address, size, use);
+  std::byte* const host = find(wave, address, size, use);
+  if (!host) [[unlikely]]
+    return refuse(wave, address, size, use);
+  return address >= kPrivateAperture ? host + u64{lane} * wave.scratch_per_lane : host;
 }
+
+/// The addresses of a wave, as distances from that of its first active lane.
+struct Spread {
+  Spread(const Wave& wave, const Step& step, u64 exec) : leader(flat_address(wave, step, std::countr_zero(exec))) {
+    constexpr u32 kReach = 1 << 29;
+    const Column<u32> low(wave, step.src[0]), high(wave, step.src[0].word(1)), displacement(wave, step.src[1]);
+    const u32 leader_low = leader - step.offset, leader_high = (leader - step.offset) >> 32;
+    const u32 flat = -u32{step.space == Space::flat};
+    Batch<i32> lows{}, highs{};
+    Batch<u32> far{};
+    size_t first = 0;
+    for (u64 rest = exec; rest; rest >>= kBatch, first += kBatch)
+      for (size_t lane = 0; lane < kBatch; ++lane) {
+        const u32 active = -u32{(static_cast<u32>(rest) & kLaneBits[lane]) != 0};
+        const u32 base = low.at(first, lane), sum = base + displacement.at(first, lane), difference = sum - leader_low;
+        const auto distance = static_cast<i32>(difference & active);
+        // The upper half of the whole difference must be no more than the sign of the lower.
+        const u32 upper = high.at(first, lane) + (sum < base) - leader_high - (sum < leader_low);
+        far[lane] |= active & (((upper ^ distance >> 31) & flat) | (distance + kReach) / (2 * kReach));
+        lows[lane] = distance < lows[lane] ? distance : lows[lane];
+        highs[lane] = distance > highs[lane] ? distance : highs[lane];
+        distances[first + lane] = distance;
+      }
+    u32 any_far = 0;
+    for (size_t lane = 0; lane < kBatch; ++lane) {
+      least = lows[lane] < least ? lows[lane] : least;
+      most = highs[lane] > most ? highs[lane] : most;
+      any_far |= far[lane];
+    }
+    is_near = !any_far;
+  }
+
+  u64 leader;
+  i32 least = 0;
+  i32 most = 0;
+  bool is_near;  ///< Otherwise the distances mean nothing.
+  alignas(64) i32 distances[kMaxLanes];
+};
 
 /// Moves `count` elements of type T between memory and as many registers.
 template <class T, unsigned count, Use use>
@@ -86,59 +131,53 @@ struct Transfer {
     move(locate(wave, flat_address(wave, step, 0), 0, kBytes, use), data(wave, step), 1);
   }
 
-  static void lane_by_lane(Wave& wave, const Step& step) {
+  [[gnu::always_inline]] static void in_lane(Wave& wave, const Step& step, unsigned lane) {
+    move(locate(wave, flat_address(wave, step, lane), lane, kBytes, use), data(wave, step) + lane, kMaxLanes);
+  }
+
+  static void one_lane(Wave& wave, const Step& step) {
     const u64 exec = wave.exec();
-    if ((exec & (exec - 1)) && step.wide) return step.wide(wave, step);
-    for (u64 rest = exec; rest; rest &= rest - 1) {
-      const unsigned lane = std::countr_zero(rest);
-      move(locate(wave, flat_address(wave, step, lane), lane, kBytes, use), data(wave, step) + lane, kMaxLanes);
-    }
+    if (!is_one_lane(exec)) return step.wide(wave, step);
+    in_lane(wave, step, std::countr_zero(exec));
   }
 
+  [[gnu::noinline]] static void lane_by_lane(Wave& wave, const Step& step) {
+    for_each_lane(wave.exec(), [&](unsigned lane) { in_lane(wave, step, lane); });
+  }
+
+  /// Translates once for the whole wave, if all its addresses are near one another in one piece of memory.
+  template <class Simd>
   static void all_lanes(Wave& wave, const Step& step) {
-    alignas(64) Column<u32>::Spread spread[2];
-    const bool flat = step.space == Space::flat;
-    // The upper half of a 32-bit address is its aperture.
-    const u64 aperture = step.space == Space::local ? kLocalAperture : kPrivateAperture;
-    Column<u64> base(wave, step.src[0], spread[0]);
-    Column<u32> displacement(wave, step.src[1], spread[1]);
-    const u64 keep = flat ? ~0ULL : 0xffff'ffff, add = flat ? 0 : aperture, offset = i64{step.offset};
-    unsigned first = 0;
-    for (u64 rest = wave.exec(); rest; rest >>= kBatch, first += kBatch) {
-      alignas(64) u64 addresses[kBatch];
-      for (size_t lane = 0; lane < kBatch; ++lane)
-        addresses[lane] = ((base[lane] + displacement[lane] + offset) & keep) | add;
-      if (static_cast<u32>(rest)) batch(wave, addresses, rest, first, data(wave, step) + first);
-      base.next_batch();
-      displacement.next_batch();
-    }
-  }
+    const u64 exec = wave.exec();
+    if (!exec) return;
+    const Spread spread(wave, step, exec);
+    const u64 lowest = spread.leader + spread.least, span = i64{spread.most} - spread.least + kBytes;
+    std::byte* host = spread.is_near ? find(wave, lowest, span, use) : nullptr;
+    if (!host) return lane_by_lane(wave, step);
+    host -= spread.least;
+    const u32 pitch = lowest >> 32 == kPrivateAperture >> 32 ? wave.scratch_per_lane : 0;
 
-  static void batch(Wave& wave, const u64* addresses, u32 active, unsigned first, uint32_t* __restrict words) {
-    const unsigned leader = std::countr_zero(active);
-    const u64 start = addresses[leader];
-    u64 scattered = 0, varied = 0;
-    for (size_t lane = 0; lane < kBatch; ++lane) {
-      const u64 distance = addresses[lane] - start;
-      scattered |= distance - lane * kBytes;
-      varied |= distance;
-    }
-    const bool whole = active == ~0U, is_private = start >> 32 == kPrivateAperture >> 32;
-    if (whole && !scattered && !is_private) {
-      std::byte* __restrict host = locate(wave, start, 0, kBatch * kBytes, use);
-      for (size_t lane = 0; lane < kBatch; ++lane) move(host + lane * kBytes, words + lane, kMaxLanes);
-    } else if (!varied) {
-      // One variable for all lanes, or the same place in each lane's stack.
-      std::byte* __restrict host = locate(wave, start, first, kBytes, use);
-      const size_t pitch = is_private ? wave.scratch_per_lane : 0;
-      for (u32 rest = active; rest; rest &= rest - 1) {
-        const size_t lane = std::countr_zero(rest);
-        move(host + lane * pitch, words + lane, kMaxLanes);
+    size_t first = 0;
+    for (u64 rest = exec; rest; rest >>= kBatch, first += kBatch) {
+      uint32_t* __restrict const words = data(wave, step) + first;
+      Batch<i32> places;
+      Batch<u32> apart;
+      const i32 start = spread.distances[first] + first * pitch;
+      for (u32 lane = 0; lane < kBatch; ++lane) {
+        places[lane] = spread.distances[first + lane] + (static_cast<u32>(first) + lane) * pitch;
+        apart[lane] = -u32{places[lane] != static_cast<i32>(start + lane * static_cast<u32>(kBytes))};
       }
-    } else {
-      for (u32 rest = active; rest; rest &= rest - 1) {
-        const unsigned lane = std::countr_zero(rest);
-        move(locate(wave, addresses[lane], first + lane, kBytes, use), words + lane, kMaxLanes);
+      if ((rest & kWholeBatch) != kWholeBatch) {
+        for_each_lane(rest & kWholeBatch, [&](unsigned lane) { move(host + places[lane], words + lane, kMaxLanes); });
+      } else if (!Simd::to_mask(apart)) {
+        std::byte* __restrict const row = host + start;
+        for (size_t lane = 0; lane < kBatch; ++lane) move(row + lane * kBytes, words + lane, kMaxLanes);
+      } else if (use == Use::read && span == kBytes && !pitch) {
+        std::byte* __restrict const variable = host;
+        for (size_t lane = 0; lane < kBatch; ++lane) move(variable, words + lane, kMaxLanes);
+      } else {
+#pragma GCC unroll 16
+        for (size_t lane = 0; lane < kBatch; ++lane) move(host + places[lane], words + lane, kMaxLanes);
       }
     }
   }
@@ -152,27 +191,39 @@ void add_transfer(Table& table, std::string_view names) {
   for (size_t at = 0; (at = scalar_names.find(' ', at)) != std::string::npos;) scalar_names.insert(++at, "scalar_");
   table.add(scalar_names, semantics);
   if constexpr (count <= 4) {
-    semantics.run = Move::lane_by_lane;
-    semantics.avx2 = with_avx2<Move::all_lanes>;
-    semantics.avx512 = with_avx512<Move::all_lanes>;
-    table.add(names, semantics);
+    semantics.run = Move::one_lane;
+    semantics.portable = Move::lane_by_lane;
+    table.add(names, with_simd<Move>(semantics));
   }
 }
 
+/// Neighbouring lanes with one address, as in a reduction, share one atomic operation of the host.
 template <class T, class Op>
 void update(Wave& wave, const Step& step) {
-  for_each_lane(step.space == Space::scalar ? 1 : wave.exec(), [&](unsigned lane) {
-    const u64 address = flat_address(wave, step, lane);
-    std::byte* host = locate(wave, address, lane, sizeof(T), Use::write);
+  const Access access(wave, step);
+  for (u64 rest = access.lanes; rest;) {
+    const unsigned leader = std::countr_zero(rest);
+    const u64 address = access.addresses[leader];
+    u64 run = 0;
+    do run |= rest & -rest, rest &= rest - 1;
+    while (rest && address < kPrivateAperture && access.addresses[std::countr_zero(rest)] == address);
+
+    std::byte* host = locate(wave, address, leader, sizeof(T), Use::write);
     if (address % sizeof(T))
       throw Fault(Fault::Kind::aperture, fmt::format("atomic access to misaligned address {:#x}", address), address);
     const std::atomic_ref word(*reinterpret_cast<Bits<T>*>(host));
-    const T data = wave.read<T>(step.src[2], lane), expected = wave.read<T>(step.src[3], lane);
-    Bits<T> old = word.load();
-    while (!word.compare_exchange_weak(old, bits<T>(Op{}(from_bits<T>(old), data, expected)))) {
-    }
-    wave.write(step.dst, lane & step.dst.lane_mask, old);
-  });
+    std::array<T, kMaxLanes> seen;
+    Bits<T> before = word.load();
+    T value;
+    do {
+      value = from_bits<T>(before);
+      for_each_lane(run, [&](unsigned lane) {
+        seen[lane] = value;
+        value = Op{}(value, wave.read<T>(step.src[2], lane), wave.read<T>(step.src[3], lane));
+      });
+    } while (!word.compare_exchange_weak(before, bits(value)));
+    for_each_lane(run, [&](unsigned lane) { wave.write(step.dst, lane & step.dst.lane_mask, seen[lane]); });
+  }
 }
 
 template <class T, class Op>

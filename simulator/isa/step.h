@@ -24,7 +24,8 @@ inline constexpr uint16_t kDiscard = 132;
 inline constexpr uint16_t kFlatScratch = 134;
 inline constexpr uint16_t kXnackMask = 136;
 inline constexpr uint16_t kScalarTemporaries = 138;
-inline constexpr uint16_t kLaneIds = 192;  ///< A vector that holds 0 to 63.
+inline constexpr uint16_t kZeroVector = 192;                       ///< Two registers that are never written.
+inline constexpr uint16_t kLaneIds = kZeroVector + 2 * kMaxLanes;  ///< A vector that holds 0 to 63.
 inline constexpr uint16_t kVectorTemporaries = kLaneIds + kMaxLanes;
 inline constexpr uint16_t kVgprs = kVectorTemporaries + 32 * kMaxLanes;
 inline constexpr uint16_t kAgprs = kVgprs + 256 * kMaxLanes;
@@ -92,7 +93,8 @@ struct Semantics {
   std::array<Type, 4> sources = {};
   bool sets_flag = false;  ///< Writes a carry or a condition to SCC, or for each lane to a mask.
   uint8_t bytes = 0;       ///< The size of a memory access.
-  /// Versions for many active lanes.
+  /// What `run` hands on to unless exactly one lane is active.
+  Handler portable = nullptr;
   Handler avx2 = nullptr;
   Handler avx512 = nullptr;
 };
@@ -103,7 +105,7 @@ struct Step {
   Operand dst;
   std::array<Operand, 4> src;
   Operand flag;
-  Handler wide = nullptr;  ///< The version for many lanes that suits this host, if there is one.
+  Handler wide = nullptr;  ///< The version for many lanes that suits this host.
   const Semantics* semantics = nullptr;
   uint64_t pc = 0;  ///< Of the instruction that the step is part of.
   int32_t offset = 0;

@@ -32,8 +32,9 @@ void Table::add(std::string_view names, const Semantics& semantics, std::string_
 }
 
 Handler widest(const Semantics& semantics) {
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
-    return nullptr;
+  if (!semantics.avx2 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi2"))
+    return semantics.portable;
   const bool avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd");
   return avx512 ? semantics.avx512 : semantics.avx2;

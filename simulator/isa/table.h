@@ -36,7 +36,7 @@ void add_comparisons(Table& table);
 void add_cross_lane_operations(Table& table);
 void add_memory_operations(Table& table);
 
-/// The version of an operation for many lanes that suits this host, or null.
+/// The version of an operation for many lanes that suits this host.
 Handler widest(const Semantics& semantics);
 
 }  // namespace doorbell::sim

@@ -96,6 +96,9 @@ struct Wave {
   alignas(64) uint32_t registers[slot::kCount];
 };
 
+/// Written so that it needs no instruction for counting bits.
+constexpr bool is_one_lane(uint64_t mask) { return (mask ^ (mask - 1)) > mask - 1; }
+
 /// Calls `action` with the number of each lane in `mask`, lowest first.
 template <class Action>
 [[gnu::always_inline]] inline void for_each_lane(uint64_t mask, Action action) {

@@ -123,6 +123,33 @@ TEST(Division, IsCorrectlyRoundedInBinary64) {
        "v_div_fixup_f64 v[6:7], v[8:9], v[4:5], v[2:3]"});
 }
 
+template <class F>
+void check_exponents(Machine::Program program) {
+  std::mt19937_64 random(5);
+  const Machine machine;
+  const auto steps = machine.decode(program);
+  for (int round = 0; round < 2000; ++round) {
+    for (unsigned lane = 0; lane < kMaxLanes; ++lane) {
+      machine.set(2, lane, awkward<F>(random));
+      machine.set(1, lane, static_cast<i32>(random()) % (round % 8 ? 3 * Format<F>::kBias : INT32_MAX));
+    }
+    machine.run(steps);
+    for (unsigned lane = 0; lane < kMaxLanes; ++lane) {
+      const F x = machine.v<F>(2, lane);
+      int exponent = 0;
+      ASSERT_PRED2(is_same<F>, machine.v<F>(4, lane), std::ldexp(x, machine.v<i32>(1, lane)));
+      ASSERT_PRED2(is_same<F>, machine.v<F>(6, lane), std::frexp(x, &exponent));
+      ASSERT_EQ(machine.v<i32>(8, lane), std::isfinite(x) ? exponent : 0);
+    }
+  }
+}
+
+TEST(Exponents, AgreeWithTheHost) {
+  check_exponents<float>({"v_ldexp_f32 v4, v2, v1", "v_frexp_mant_f32_e32 v6, v2", "v_frexp_exp_i32_f32_e32 v8, v2"});
+  check_exponents<double>(
+      {"v_ldexp_f64 v[4:5], v[2:3], v1", "v_frexp_mant_f64_e32 v[6:7], v[2:3]", "v_frexp_exp_i32_f64_e32 v8, v[2:3]"});
+}
+
 TEST(Modes, RoundAndFlush) {
   const Machine machine("gfx1030");
   const Machine::Program sums = {"v_add_f32_e32 v2, 1.0, v1", "v_add_f32_e32 v3, v1, v1",

@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstring>
+#include <numeric>
 #include <random>
 
 #include "simulator/fault.h"
@@ -179,6 +181,34 @@ TEST(Memory, FaultsNameTheAddress) {
   EXPECT_THAT(fault("scratch_store_dword v1, v0, off"), ThrowsMessage<Fault>(HasSubstr("stack overflow")));
 }
 
+TEST(Memory, MovesEveryPatternOfAddressesAlike) {
+  std::mt19937_64 random(4);
+  for (int round = 0; round < 400; ++round) {
+    const Machine simd, plain;
+    const u64 exec = round % 3 ? UINT64_MAX : random(), pitch = round % 5 * 4;
+    for (unsigned lane = 0; lane < kMaxLanes; ++lane) {
+      const u64 offset = round % 7 ? 16 + lane * pitch : random() % 4000;
+      const u64 base = !(exec >> lane & 1)           ? random()
+                       : round % 11 == 0 && lane % 2 ? kLocalAperture
+                                                     : Machine::kAddress;
+      for (const Machine* machine : {&simd, &plain}) machine->set(2, lane, base + offset);
+    }
+    for (const Machine* machine : {&simd, &plain}) {
+      std::iota(machine->memory(), machine->memory() + kPageSize / 4, round * 0x01234567U);
+      machine->set_exec(exec);
+      auto steps = machine->decode({"flat_load_dwordx4 v[4:7], v[2:3]", "flat_load_dwordx2 v[8:9], v[2:3] offset:4",
+                                    "flat_load_sshort v10, v[2:3]", "flat_load_dword v11, v[2:3]",
+                                    "flat_store_dwordx3 v[2:3], v[8:10]", "flat_store_byte v[2:3], v0 offset:1"});
+      if (machine == &plain)
+        for (Step& step : steps) step.wide = step.semantics->portable;
+      machine->run(steps);
+    }
+    ASSERT_EQ(std::memcmp(simd.memory(), plain.memory(), 3 * kPageSize), 0) << round;
+    for (unsigned number = 4; number < 12; ++number)
+      for_each_lane(exec, [&](unsigned lane) { ASSERT_EQ(simd.v(number, lane), plain.v(number, lane)) << round; });
+  }
+}
+
 TEST(Decoder, RefusesWhatItDoesNotKnow) {
   const Machine machine;
   const auto decoding = [&](std::string_view text) { return [&machine, text] { machine.decode({text}); }; };
@@ -200,13 +230,13 @@ TEST(Simd, AgreesWithOneLaneAtATime) {
   const Machine machine;
   const auto vgpr = [](unsigned number) { return Operand::vector(slot::kVgprs + number * kMaxLanes); };
   for (const auto& [name, semantics] : Table::instance().rows()) {
-    if (semantics.kind != Kind::vector || !widest(semantics)) continue;
+    if (semantics.kind != Kind::vector || widest(semantics) == semantics.portable) continue;
     for (int round = 0; round < 16; ++round) {
       for (u32& word : std::span(machine.wave->registers + slot::kVgprs, 8 * kMaxLanes))
         word = random() % 3 ? random() : kEdges[random() % std::size(kEdges)];
       for (unsigned number = 0; number < 8; number += 2) machine.wave->write_scalar(number, random());
       std::fill_n(machine.wave->registers + vgpr(8).index, 4 * kMaxLanes, 7);
-      machine.set_exec(round % 2 ? random() : UINT64_MAX);
+      machine.set_exec(round % 5 == 4 ? 1ULL << random() % 64 : round % 2 ? random() : UINT64_MAX);
 
       Step lanes{.dst = vgpr(8), .src = {}, .flag = Operand::scalar(8)};
       for (unsigned i = 0; i < 4; ++i)
@@ -215,8 +245,9 @@ TEST(Simd, AgreesWithOneLaneAtATime) {
       simd.dst = vgpr(10);
       simd.flag = Operand::scalar(10);
       simd.wide = round % 4 < 2 ? widest(semantics) : semantics.avx2;
-      semantics.run(*machine.wave, lanes);
-      semantics.run(*machine.wave, simd);
+      semantics.portable(*machine.wave, lanes);
+      (is_one_lane(machine.wave->exec()) && !name.starts_with("v_div_fmas") ? semantics.run : simd.wide)(*machine.wave,
+                                                                                                         simd);
 
       ASSERT_EQ(machine.s<u64>(8), machine.s<u64>(10)) << name;
       for (unsigned lane = 0; lane < kMaxLanes; ++lane)
