@@ -4,7 +4,11 @@
 #include "check.h"
 
 #pragma omp begin declare target
+#if defined(__AMDGPU__) || defined(__NVPTX__)
 unsigned long long __llvm_omp_host_call(void* function, void* data, size_t bytes);
+#else
+static unsigned long long __llvm_omp_host_call(void* function, void* data, size_t bytes) { return 0; }
+#endif
 #pragma omp end declare target
 
 enum { THREADS = 80, WORDS = 40 };

@@ -79,7 +79,7 @@ static void constructors() {
 
 int main() {
   require_device();
+  constructors();
   mappers();
   lambdas();
-  constructors();
 }
