@@ -1,4 +1,7 @@
 EXTRA_DIST += \
+  bench/amd-counts \
+  bench/amd-counts.awk \
+  bench/amd-launch.c \
   bench/apps \
   bench/cases \
   bench/compare \
@@ -11,3 +14,7 @@ EXTRA_DIST += \
 .PHONY: bench
 bench: doorbell-check
 	doorbell-check/bench/compare $(BENCHFLAGS)
+
+.PHONY: bench-amd
+bench-amd: stage
+	$(srcdir)/bench/amd-counts stage/bin/doorbell

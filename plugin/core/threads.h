@@ -44,7 +44,8 @@ struct ThreadState {
 };
 
 inline ThreadState& this_thread_state() {
-  static constinit thread_local ThreadState state;
+  // This model spares a call at each use, and a few bytes fit in the room that the loader keeps for it.
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local ThreadState state;
   static constinit std::atomic<unsigned> count{0};
   if (state.number == 0) [[unlikely]]
     state.number = ++count;

@@ -133,7 +133,7 @@ class HsaQueue::Submission {
  private:
   std::byte* take(std::size_t bytes) { return std::exchange(cursor_, cursor_ + round_up(bytes, kernarg_alignment)); }
 
-  void await_other_engines() noexcept {
+  [[gnu::noinline]] void await_other_engines() noexcept {
     Timeline& timeline = queue_.timeline_;
     std::array<hsa_signal_t, max_queues> signals;
     std::size_t count = 0;
@@ -148,7 +148,7 @@ class HsaQueue::Submission {
     queue_.ring_.await({signals.data(), count});
   }
 
-  void write_hidden_arguments(std::byte* to, const KernelDispatch& dispatch) const {
+  [[gnu::noinline]] void write_hidden_arguments(std::byte* to, const KernelDispatch& dispatch) const {
     const auto lanes = [&](std::size_t axis) { return static_cast<std::uint16_t>(dispatch.group_lanes[axis]); };
     const auto extends = [&](std::size_t axis) { return dispatch.groups[axis] * lanes(axis) > 1; };
     const HiddenArguments hidden{
@@ -245,7 +245,7 @@ Ticket HsaQueue::submit(const Batch& batch) {
   return timeline_.last();
 }
 
-Ticket HsaQueue::submit_whole(const Batch& batch) {
+[[gnu::flatten]] Ticket HsaQueue::submit_whole(const Batch& batch) {
   const unsigned launches = !batch.in.empty() + (batch.dispatch != nullptr) + !batch.out.empty();
   if (launches == 0) [[unlikely]]
     return fill({}, 0);  // It still follows what it was told to.
