@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 #include <utility>
 
@@ -18,7 +17,7 @@ namespace {
 template <class Record>
 std::vector<Record> records(const std::optional<ElfSection>& section) {
   std::vector<Record> all(section ? section->contents.size() / sizeof(Record) : 0);
-  if (!all.empty()) std::memcpy(all.data(), section->contents.data(), all.size() * sizeof(Record));
+  if (!all.empty()) section->contents.copy(reinterpret_cast<char*>(all.data()), all.size() * sizeof(Record));
   return all;
 }
 

@@ -83,8 +83,8 @@ void OffloadFile::read_gcc_code(const ElfFile& host) {
   const std::string_view bytes = file_.bytes();
   std::size_t size = 0;
   for (std::size_t at = 0, end = 0; (at = bytes.find("// BEGIN PREAMBLE", end)) != std::string_view::npos;) {
-    if ((end = bytes.find('\0', at)) == std::string_view::npos) break;
-    ptx_needs_.include(bytes.data() + at);
+    end = std::min(bytes.find('\0', at), bytes.size());
+    ptx_needs_.include(bytes.substr(at, end - at));
     size += end - at;
   }
   if (size != 0)

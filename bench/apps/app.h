@@ -21,7 +21,7 @@ static inline void require_device(void) {
 
 static inline int argument(int argc, char** argv, int position, int usual) {
   if (position >= argc) return usual;
-  char* end = NULL;
+  char* end;
   const long value = strtol(argv[position], &end, 10);
   require(*end == '\0' && value > 0 && value < 1L << 30, "the arguments are a positive size and step count");
   return (int)value;
@@ -29,7 +29,7 @@ static inline int argument(int argc, char** argv, int position, int usual) {
 
 static inline void* allocate(size_t count, size_t size) {
   void* memory = calloc(count, size);
-  require(memory != NULL, "there is enough memory");
+  require(!!memory, "there is enough memory");
   return memory;
 }
 

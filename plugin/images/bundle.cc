@@ -1,13 +1,12 @@
 #include "plugin/images/bundle.h"
 
-#include <link.h>
+#include <elf.h>
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
-#include <span>
 
 #include "plugin/core/error.h"
+#include "plugin/images/loaded_object.h"
 
 namespace doorbell {
 namespace {
@@ -41,7 +40,7 @@ template <class Record>
 Record take_record(std::string_view& bytes) {
   if (bytes.size() < sizeof(Record)) fail("the bundle of code objects is cut short");
   Record record;
-  std::memcpy(&record, bytes.data(), sizeof record);
+  bytes.copy(reinterpret_cast<char*>(&record), sizeof record);
   bytes.remove_prefix(sizeof record);
   return record;
 }
@@ -100,30 +99,9 @@ std::vector<std::string_view> read_bundle(std::string_view notes) {
 }
 
 std::vector<std::string_view> bundled_code_objects(const void* address) {
-  struct Search {
-    std::uintptr_t address;
-    std::uintptr_t base = 0;
-    std::span<const Elf64_Phdr> segments{};
-  } search{reinterpret_cast<std::uintptr_t>(address)};
-
-  // Nothing may throw in the callback, which holds the loader's lock.
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t, void* data) {
-        auto& wanted = *static_cast<Search*>(data);
-        const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
-        const bool holds = std::ranges::any_of(segments, [&](const Elf64_Phdr& segment) {
-          return segment.p_type == PT_LOAD && wanted.address - object->dlpi_addr - segment.p_vaddr < segment.p_memsz;
-        });
-        if (holds) wanted = {wanted.address, object->dlpi_addr, segments};
-        return holds ? 1 : 0;
-      },
-      &search);
-
-  for (const Elf64_Phdr& segment : search.segments) {
-    if (segment.p_type != PT_NOTE || segment.p_align > 4) continue;
-    auto objects = read_bundle({reinterpret_cast<const char*>(search.base + segment.p_vaddr), segment.p_memsz});
-    if (!objects.empty()) return objects;
-  }
+  const LoadedObject object = loaded_object_holding(address).value_or(LoadedObject{});
+  for (const std::string_view notes : object.notes)
+    if (auto objects = read_bundle(notes); !objects.empty()) return objects;
   return {};
 }
 

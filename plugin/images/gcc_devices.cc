@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "plugin/core/log.h"
+#include "plugin/images/bundle.h"
 #include "plugin/images/loaded_object.h"
 #include "plugin/images/target_id.h"
 #include "plugin/platforms.h"
@@ -24,23 +25,42 @@ struct EmbeddedCode {
   std::vector<TargetId> code_objects;
 
   bool empty() const { return !ptx && code_objects.empty(); }
+
+  void add(const ElfFile& code_object) {
+    const TargetId target = TargetId::of(code_object);
+    if (std::ranges::count(code_objects, target) == 0) code_objects.push_back(target);
+  }
 };
 
 bool contains(std::string_view bytes, std::string_view needle) {
   return memmem(bytes.data(), bytes.size(), needle.data(), needle.size()) != nullptr;
 }
 
+/// A bundle has a table, and searching it would page in megabytes of code for other GPUs.
+std::vector<std::string_view> outside_notes(const LoadedObject& object) {
+  std::vector<std::string_view> parts;
+  for (std::string_view rest : object.segments) {
+    for (const std::string_view notes : object.notes) {
+      const std::size_t start = address_of(notes.data()) - address_of(rest.data());
+      if (start >= rest.size()) continue;
+      parts.push_back(rest.substr(0, start));
+      rest.remove_prefix(std::min(start + notes.size(), rest.size()));
+    }
+    parts.push_back(rest);
+  }
+  return parts;
+}
+
 EmbeddedCode find_embedded_code() {
   EmbeddedCode code;
   visit_loaded_objects([&](const LoadedObject& object) {
     if (!contains(object.dynamic_strings, "GOMP_offload_register_ver\0"sv)) return;
-    for (const std::string_view segment : object.segments) {
-      code.ptx = code.ptx || contains(segment, "// BEGIN PREAMBLE");
-      for (const ElfFile& code_object : find_embedded_objects(segment, elf_machine_amdgpu)) {
-        const TargetId target = TargetId::of(code_object);
-        if (std::ranges::count(code.code_objects, target) == 0) code.code_objects.push_back(target);
-      }
+    for (const std::string_view bytes : outside_notes(object)) {
+      code.ptx = code.ptx || contains(bytes, "// BEGIN PREAMBLE");
+      for (const ElfFile& code_object : find_embedded_objects(bytes, elf_machine_amdgpu)) code.add(code_object);
     }
+    for (const std::string_view notes : object.notes)
+      for (const std::string_view bundled : read_bundle(notes)) code.add(ElfFile(bundled));
   });
   return code;
 }

@@ -38,6 +38,8 @@ LoadedObject describe(const dl_phdr_info& info) {
     const std::uintptr_t start = info.dlpi_addr + header.p_vaddr;
     if (header.p_type == PT_LOAD && (header.p_flags & PF_R) != 0)
       object.segments.emplace_back(pointer_to<const char>(start), header.p_filesz);
+    if (header.p_type == PT_NOTE && header.p_align <= 4)
+      object.notes.emplace_back(pointer_to<const char>(start), header.p_filesz);
     if (header.p_type == PT_DYNAMIC)
       object.dynamic_strings = dynamic_strings(pointer_to<Elf64_Dyn>(start), object.bias);
   }

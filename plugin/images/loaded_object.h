@@ -16,6 +16,7 @@ struct DOORBELL_API LoadedObject {
   std::string path;  ///< Empty for the program.
   std::uintptr_t bias = 0;
   std::vector<std::string_view> segments;  ///< The readable ones, without their zero-filled ends.
+  std::vector<std::string_view> notes;     ///< The parts of them that hold notes of the usual, 4-byte alignment.
   std::string_view dynamic_strings;        ///< Symbol and version names, each ended by a zero.
 
   bool is_program() const { return path.empty(); }

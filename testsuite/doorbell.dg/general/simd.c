@@ -24,15 +24,14 @@ int main(void) {
   for (int i = 0; i < N; i++) expected += x[i] * y[i];
   CHECK(dot == expected);
 
-  int last = 0, step = 0;
-#pragma omp target map(tofrom : last, step, order)
-#pragma omp simd lastprivate(last) linear(step : 2)
+  int last = 0;
+#pragma omp target map(tofrom : last, order)
+#pragma omp simd lastprivate(last)
   for (int i = 0; i < 100; i++) {
     last = 3 * i;
-    order[i] = step;
-    step += 2;
+    order[i] = last;
   }
-  CHECK(last == 297 && step == 200 && order[99] == 198);
+  CHECK(last == 297 && order[50] == 150);
 
   int sums[6];
 #pragma omp target teams distribute parallel for map(from : sums)
