@@ -29,3 +29,36 @@ lib_doorbell_libdoorbell_mapping_la_LIBADD = libgomp-shim/libmapping.la lib/door
 lib_doorbell_libdoorbell_mapping_la_LDFLAGS = $(DROPIN_LDFLAGS)
 
 include libgomp-shim/clang/local.mk
+# GCC's front. The preloaded library opens it by this name.
+dropin_LTLIBRARIES += lib/doorbell/libdoorbell-gcc.la
+lib_doorbell_libdoorbell_gcc_la_SOURCES = \
+  libgomp-shim/gcc/clauses.cc \
+  libgomp-shim/gcc/clauses.h \
+  libgomp-shim/gcc/constructs.cc \
+  libgomp-shim/gcc/front.cc \
+  libgomp-shim/gcc/images.cc \
+  libgomp-shim/gcc/images.h \
+  libgomp-shim/gcc/libgomp.cc \
+  libgomp-shim/gcc/libgomp.h \
+  libgomp-shim/gcc/reverse_offload.cc \
+  libgomp-shim/gcc/reverse_offload.h \
+  libgomp-shim/gcc/routines.cc \
+  libgomp-shim/gcc/served.h \
+  libgomp-shim/gcc/tasks.cc \
+  libgomp-shim/gcc/tasks.h
+lib_doorbell_libdoorbell_gcc_la_LIBADD = lib/doorbell/libdoorbell-mapping.la lib/doorbell/libdoorbell.la $(FMT_LIBS) -ldl
+lib_doorbell_libdoorbell_gcc_la_LDFLAGS = $(DROPIN_LDFLAGS) -avoid-version
+
+# What is preloaded, or linked. It is linked as C, so that it brings no C++ library into every child process.
+dropin_LTLIBRARIES += lib/doorbell/libdoorbell-gomp.la
+lib_doorbell_libdoorbell_gomp_la_SOURCES = \
+  libgomp-shim/gcc/calls.h \
+  libgomp-shim/gcc/dynamic_object.h \
+  libgomp-shim/gcc/next_definition.cc \
+  libgomp-shim/gcc/next_definition.h \
+  libgomp-shim/gcc/preload.cc
+lib_doorbell_libdoorbell_gomp_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-exceptions
+lib_doorbell_libdoorbell_gomp_la_LIBADD = -ldl
+lib_doorbell_libdoorbell_gomp_la_LINK = $(AM_V_CCLD)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CCLD) $(CFLAGS) \
+  $(DROPIN_LDFLAGS) -Wl,--version-script=$(srcdir)/libgomp-shim/gcc/versions.map -rpath $(dropindir) $(LDFLAGS) -o $@
+EXTRA_DIST += libgomp-shim/gcc/versions.map

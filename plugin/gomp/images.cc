@@ -5,6 +5,7 @@
 #include <new>
 
 #include "plugin/core/events.h"
+#include "plugin/gomp/carrier.h"
 #include "plugin/gomp/entry.h"
 #include "plugin/gomp/libgomp.h"
 #include "plugin/gomp/plugin_device.h"
@@ -58,6 +59,10 @@ AddressPair icv_entry(const GccImage& code, const LoadedObject& owner) {
 std::vector<AddressPair> load_image(PluginDevice& device, const GccDescriptor& descriptor,
                                     std::uint64_t** reverse_offload_table,
                                     const std::uint64_t* host_indirect_functions) {
+  if (descriptor.version == carrier_image_version) {
+    static const Region carrier;
+    return {{address_of(&carrier), address_of(&carrier) + 1}, {}};
+  }
   const std::optional<LoadedObject> owner = loaded_object_holding(descriptor.data);
   if (!owner) fail("an offload image at {} belongs to no loaded object", descriptor.data);
   PluginImage& image = device.images[descriptor.data];

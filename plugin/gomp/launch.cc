@@ -3,6 +3,7 @@
 #include "plugin/gomp/launch.h"
 
 #include "plugin/core/events.h"
+#include "plugin/gomp/carrier.h"
 #include "plugin/gomp/entry.h"
 #include "plugin/gomp/libgomp.h"
 #include "plugin/gomp/plugin_device.h"
@@ -12,14 +13,13 @@ namespace {
 
 /// `task` is libgomp's, for a `nowait` region, and otherwise null.
 void launch(const Region& region, LaunchRequest request, void* const* args, void* task) noexcept {
+  if (region.is_carrier()) return carrier_in(args)->arrive(carrier_in(args), task);
   must_succeed([&] {
     PluginDevice& device = *region.device;
     const ConstructScope construct({.nowait = task != nullptr}, device.openmp_number());
     read_gcc_launch_arguments(args, device.core.info().architecture, request);
     // libgomp applies these itself only if it was shown an image's ICVs.
-    if (request.thread_limit == LaunchRequest::any && request.teams != 1)
-      request.thread_limit = device.initial_icvs.teams_thread_limit;
-    if (request.teams == LaunchRequest::any) request.teams = device.initial_icvs.teams;
+    device.initial_icvs.apply_to(request);
 
     Session session(device.core);
     session.launch(*region.kernel, request);
@@ -58,6 +58,7 @@ void async_run_session(const LaunchSession* session, const Region* region, void*
 }  // namespace
 
 GOMP_ENTRY bool GOMP_OFFLOAD_can_run(const Region* region) {
+  if (region->is_carrier()) return true;
   if (region->kernel == nullptr) [[unlikely]]
     report_mismatch(*region);
   return region->kernel != nullptr;

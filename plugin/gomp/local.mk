@@ -3,6 +3,7 @@ noinst_LTLIBRARIES += plugin/gomp/libentries.la
 plugin_gomp_libentries_la_SOURCES = \
   plugin/gomp/async_queue.cc \
   plugin/gomp/async_queue.h \
+  plugin/gomp/carrier.h \
   plugin/gomp/devices.cc \
   plugin/gomp/entry.h \
   plugin/gomp/images.cc \

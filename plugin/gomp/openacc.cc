@@ -9,6 +9,7 @@
 #include "plugin/gomp/plugin_device.h"
 #include "plugin/gomp/profiling.h"
 #include "plugin/gomp/vendor.h"
+#include "plugin/images/gcc_devices.h"
 
 namespace doorbell::gomp {
 namespace {
@@ -102,7 +103,13 @@ GOMP_CHOSEN_ENTRY(openacc_async_exec) {
 }
 
 /// A thread's data is the device that it has chosen.
-GOMP_ENTRY PluginDevice* GOMP_OFFLOAD_openacc_create_thread_data(int number) { return plugin_devices[number]; }
+GOMP_ENTRY PluginDevice* GOMP_OFFLOAD_openacc_create_thread_data(int number) {
+  if (shim_keeps_mappings)
+    fatal_without_exit_handlers(
+        "a library uses OpenACC, and it was loaded after the shim began to serve this process; run with "
+        "--runtime=plugin");
+  return plugin_devices[number];
+}
 
 GOMP_ENTRY void GOMP_OFFLOAD_openacc_destroy_thread_data(PluginDevice* /*device*/) {}
 

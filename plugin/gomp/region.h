@@ -13,6 +13,9 @@ struct Region {
   PluginDevice* device = nullptr;
   const Kernel* kernel = nullptr;         ///< Null if the device cannot run the image.
   const std::string* mismatch = nullptr;  ///< Why not.
+
+  /// The shim's stand-in for its `nowait` constructs; see carrier.h.
+  bool is_carrier() const { return device == nullptr; }
 };
 
 }  // namespace doorbell::gomp

@@ -127,6 +127,8 @@ std::int32_t initial_icv(std::string_view variable, int device_number) {
 
 }  // namespace
 
+std::atomic<bool> shim_keeps_mappings{false};
+
 std::span<Device* const> gcc_devices() { return census().devices; }
 
 std::span<Device* const> gcc_devices(Architecture architecture) {

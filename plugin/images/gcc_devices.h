@@ -1,6 +1,7 @@
 // The devices as a program built by GCC sees them, for the plugin and the shim alike.
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <span>
 #include <string>
@@ -32,6 +33,9 @@ DOORBELL_API void report_host_fallback(bool enforce_mandatory);
 
 /// Which `requires` clause in the mask the device does not meet, and why; nothing if it meets them all.
 DOORBELL_API std::optional<std::string> unmet_requirement(unsigned mask, const DeviceInfo& device);
+
+/// Set once the shim keeps the process's mappings. libgomp's table, which OpenACC uses, then knows nothing of them.
+DOORBELL_API extern std::atomic<bool> shim_keeps_mappings;
 
 /// As the environment sets them for this device number, through the suffixes _DEV_n, _DEV and _ALL.
 DOORBELL_API GccDeviceIcvs gcc_initial_icvs(int device_number);

@@ -19,6 +19,12 @@ struct GccDeviceIcvs {
   std::int32_t default_device = 0;
   std::int32_t teams = 0;
   std::int32_t teams_thread_limit = 0;
+
+  /// Where the program leaves a `teams` construct's geometry open, these come before the kernel's own choice.
+  void apply_to(LaunchRequest& request) const {
+    if (request.thread_limit == LaunchRequest::any && request.teams != 1) request.thread_limit = teams_thread_limit;
+    if (request.teams == LaunchRequest::any) request.teams = teams;
+  }
 };
 
 struct GccLoadOptions {

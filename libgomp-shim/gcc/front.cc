@@ -1,0 +1,82 @@
+// The front's one export, and the boundary at which its failures end the process.
+#include <exception>
+
+#include "libgomp-shim/gcc/calls.h"
+#include "libgomp-shim/gcc/images.h"
+#include "libgomp-shim/gcc/libgomp.h"
+#include "libgomp-shim/gcc/served.h"
+#include "libgomp-shim/gcc/tasks.h"
+#include "libgomp-shim/mapping/mapping_error.h"
+#include "plugin/core/log.h"
+
+namespace doorbell::gcc {
+namespace {
+
+/// Test suites and job scripts look for libgomp's wording, so that follows ours.
+[[noreturn]] void report(const mapping::MappingError& error) {
+  using Rule = mapping::MappingError::Rule;
+  print_message(error.what());
+  void* const begin = pointer_to(error.item.begin);
+  void* const end = pointer_to(error.item.end);
+  void* const other_begin = pointer_to(error.existing.begin);
+  switch (error.rule) {
+    case Rule::overlap:
+      libgomp->fatal("Trying to map into device [%p..%p) object when [%p..%p) is already mapped", begin, end,
+                     other_begin, pointer_to(error.existing.end));
+      break;
+    case Rule::absent:
+      libgomp->fatal("present clause: not present on the device (addr: %p, size: %zu (%#zx), dev: %d)", begin,
+                     error.item.bytes(), error.item.bytes(), error.device);
+      break;
+    case Rule::late_member:
+      libgomp->fatal(
+          "Trying to map into device [%p..%p) structure element when other mapped elements from the same structure "
+          "weren't mapped together with it",
+          begin, end);
+      break;
+    case Rule::members_order:
+      libgomp->fatal("Mapped array elements must be the same or in increasing address order (got %p > %p)", other_begin,
+                     begin);
+      break;
+  }
+  std::terminate();
+}
+
+template <auto function>
+struct Guarded;
+
+template <class Result, class... Parameters, Result (*function)(Parameters...)>
+struct Guarded<function> {
+  static Result call(Parameters... arguments) {
+    try {
+      return function(arguments...);
+    } catch (const mapping::MappingError& error) {
+      report(error);
+    } catch (const std::exception& error) {
+      fatal(error.what());
+    }
+  }
+};
+
+#define DOORBELL_ENTRY(Result, name, version, parameters, arguments) Guarded<served::name>::call,
+constexpr Front front{Guarded<register_image>::call, Guarded<unregister_image>::call,
+                      Guarded<serves>::call,         Guarded<before_dependent_task>::call,
+                      Guarded<after_wait>::call,     DOORBELL_DEVICE_CALLS(DOORBELL_ENTRY)};
+
+const Front* start(const Handover& handover) {
+  static const Front* const started = [&] {
+    adopt_libgomp(handover);
+    load_own_plugins();
+    if (handover.libgomp_in_use) leave_to_libgomp("libgomp was asked about devices before any device code was loaded");
+    return &front;
+  }();
+  return started;
+}
+
+}  // namespace
+
+extern "C" DOORBELL_API const Front* doorbell_gcc_front(const Handover& handover) {
+  return Guarded<start>::call(handover);
+}
+
+}  // namespace doorbell::gcc
