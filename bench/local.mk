@@ -8,6 +8,7 @@ EXTRA_DIST += \
   bench/cuda-context.c \
   bench/overhead.c \
   bench/pack-llvm \
+  bench/simulator \
   bench/table.awk
 
 # BENCHFLAGS holds compare's options. `bench` is also a folder's name.
@@ -18,3 +19,7 @@ bench: doorbell-check
 .PHONY: bench-amd
 bench-amd: stage
 	$(srcdir)/bench/amd-counts stage/bin/doorbell
+
+.PHONY: bench-simulator
+bench-simulator: stage
+	$(srcdir)/bench/simulator --doorbell=stage/bin/doorbell $(BENCHFLAGS)

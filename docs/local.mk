@@ -2,3 +2,4 @@ dist_doc_DATA += docs/testing.md
 dist_doc_DATA += docs/command.md docs/installing.md docs/targets.md
 dist_doc_DATA += docs/clang.md
 dist_doc_DATA += docs/shim.md
+dist_doc_DATA += docs/simulator.md

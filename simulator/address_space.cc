@@ -1,6 +1,7 @@
 #include "simulator/address_space.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include "simulator/fault.h"
 
@@ -8,7 +9,8 @@ namespace doorbell::sim {
 
 void AddressSpace::map(uint64_t address, uint64_t size, std::byte* host, bool writable) {
   const uint64_t uses = static_cast<uint64_t>(Use::read) | (writable ? static_cast<uint64_t>(Use::write) : 0);
-  fill(address, size, (reinterpret_cast<uint64_t>(host) - address) | 4 * mappings_++ % kPageSize | uses);
+  const uint64_t distance = (reinterpret_cast<uint64_t>(host) - address) & kAddressBits, number = 4 * mappings_++;
+  fill(address, size, number / kPageSize << 48 | distance | number % kPageSize | uses);
 }
 
 void AddressSpace::unmap(uint64_t address, uint64_t size) { fill(address, size, 0); }
@@ -22,18 +24,35 @@ void AddressSpace::fill(uint64_t address, uint64_t size, uint64_t entry) {
   }
 }
 
-std::byte* AddressSpace::range(uint64_t address, uint64_t size, Use use) const {
-  const uint64_t first = entry(address);
+bool AddressSpace::adopt(uint64_t address, uint64_t size) {
+  if (address > kAddressBits || size > kAddressBits - address) return false;
+  const uint64_t end = address + size;
+  for (uint64_t start = address & -kPageSize, next; start < end; start = next + kPageSize) {
+    for (next = start; next < end && !entry(next);) next += kPageSize;
+    if (next == start) continue;
+    // Only a page fault tells what the program may do with a page, so one is provoked on the first.
+    auto* const host = reinterpret_cast<std::byte*>(start);
+    const bool writable = madvise(host, kPageSize, MADV_POPULATE_WRITE) == 0;
+    if (!writable && madvise(host, kPageSize, MADV_POPULATE_READ) != 0) return false;
+    if (msync(host, next - start, MS_ASYNC) != 0) return false;
+    map(start, next - start, host, writable);
+  }
+  return true;
+}
+
+std::byte* AddressSpace::range(uint64_t address, uint64_t size, Use use) {
+  if (std::byte* host = find(address, size, use)) return host;
   for (uint64_t next = address; next - address < size; next = (next & -kPageSize) + kPageSize) {
+    if (adopting_) adopt(next, 1);
     const uint64_t page = entry(next);
-    if (page == first && (page & static_cast<uint64_t>(use))) continue;
-    const bool read_only = use == Use::write && page != 0 && !(page & static_cast<uint64_t>(use));
+    const bool allowed = page & static_cast<uint64_t>(use), read_only = page != 0 && !allowed;
+    if (allowed && host_address(address, page) == host_address(address, entry(address))) continue;
     throw Fault(read_only ? Fault::Kind::read_only : Fault::Kind::unmapped,
                 fmt::format("{} {} address {:#x}", use == Use::read ? "read from" : "write to",
                             read_only ? "read-only" : "unmapped", next),
                 next);
   }
-  return reinterpret_cast<std::byte*>(address + (first & -kPageSize));
+  return host_address(address, entry(address));
 }
 
 }  // namespace doorbell::sim

@@ -25,6 +25,13 @@ class AddressSpace {
   void map(uint64_t address, uint64_t size, std::byte* host, bool writable);
   void unmap(uint64_t address, uint64_t size);
 
+  /// Lets the GPU use the program's own memory at the same addresses, wherever nothing is mapped yet. Returns whether
+  /// the program has all of those pages.
+  bool adopt(uint64_t address, uint64_t size);
+  /// With XNACK, the GPU adopts each page as it first touches it.
+  void set_adopting(bool adopting) { adopting_ = adopting; }
+  bool is_adopting() const { return adopting_; }
+
   /// Where the host keeps a range, or null unless it lies in one mapping that allows the use.
   std::byte* find(uint64_t address, uint64_t size, Use use) const {
     const uint64_t first = entry(address);
@@ -32,23 +39,29 @@ class AddressSpace {
       return nullptr;
     if (address % kPageSize + size > kPageSize && entry(address + size - 1) != first) [[unlikely]]
       return nullptr;
-    return reinterpret_cast<std::byte*>(address + (first & -kPageSize));
+    return host_address(address, first);
   }
 
-  /// The same, but faults where `find` gives null.
-  std::byte* range(uint64_t address, uint64_t size, Use use) const;
+  /// The same for a range that may span mappings, which faults if it is not there.
+  std::byte* range(uint64_t address, uint64_t size, Use use);
 
   template <class T>
-  T& at(uint64_t address, Use use = Use::write) const {
+  T& at(uint64_t address, Use use = Use::write) {
     return *reinterpret_cast<T*>(range(address, sizeof(T), use));
   }
 
  private:
-  /// The distance from the GPU's page to the host's. The low bits hold the permitted uses, and a number that tells
-  /// neighbouring mappings apart, so that a range is whole if the entries at its ends are equal.
+  /// The distance from the GPU's page to the host's. The two lowest bits hold the permitted uses. The other spare ones
+  /// number the mapping, so that a range is whole if the entries at its ends are equal.
   using Entry = std::atomic<uint64_t>;
   static constexpr uint64_t kTableEntries = 1 << 18;
   static constexpr uint64_t kTableSpan = kTableEntries * kPageSize;
+
+  static constexpr uint64_t kAddressBits = (1ULL << 48) - 1;
+
+  static std::byte* host_address(uint64_t address, uint64_t entry) {
+    return reinterpret_cast<std::byte*>((address + (entry & -kPageSize)) & kAddressBits);
+  }
 
   std::atomic<Entry*>* directory() const { return reinterpret_cast<std::atomic<Entry*>*>(directory_.data()); }
 
@@ -62,6 +75,7 @@ class AddressSpace {
   void fill(uint64_t address, uint64_t size, uint64_t entry);
 
   Pages directory_{kTableEntries * sizeof(Entry*)};
+  std::atomic<bool> adopting_ = false;
   std::atomic<uint64_t> mappings_ = 0;
   std::mutex mutex_;
   std::vector<Pages> tables_;

@@ -16,6 +16,7 @@ struct Target {
 
   unsigned generation() const { return version / 10000; }
   bool has_sram_ecc() const { return version == 90008 || version == 90010 || is_cdna3(); }
+  bool has_xnack() const { return generation() == 9; }
   bool is_cdna3() const { return version / 100 == 904 || version / 100 == 905; }
   /// Whether the three work-item IDs arrive in one register.
   bool packs_work_item_ids() const { return version == 90010 || is_cdna3() || generation() >= 11; }

@@ -42,7 +42,7 @@ bool SdmaQueue::advance(uint64_t end) {
 
 unsigned SdmaQueue::execute(const uint32_t* packet) {
   const unsigned opcode = field(packet[0], 0, 8), variant = field(packet[0], 8, 8);
-  const AddressSpace& memory = gpu_.memory;
+  AddressSpace& memory = gpu_.memory;
   switch (opcode) {
     case kNop: return 1 + field(packet[0], 16, 14);
     case kCopy:

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <linux/kfd_ioctl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <cerrno>
-#include <utility>
 
 #include "simulator/device/aql_queue.h"
 #include "simulator/device/sdma_queue.h"
@@ -88,11 +88,8 @@ int Driver::serve(unsigned number, void* argument) {
       clocks.system_clock_freq = 1'000'000'000;
       return 0;
     }
-    case _IOC_NR(AMDKFD_IOC_SET_XNACK_MODE): {
-      // No page fault is ever retried. A negative value only asks.
-      auto& mode = REQUEST(set_xnack_mode);
-      return std::exchange(mode.xnack_enabled, 0) > 0 ? EPERM : 0;
-    }
+    case _IOC_NR(AMDKFD_IOC_SET_XNACK_MODE): return set_xnack_mode(REQUEST(set_xnack_mode).xnack_enabled);
+    case _IOC_NR(AMDKFD_IOC_SVM): return share_host_memory(REQUEST(svm));
 
     case _IOC_NR(AMDKFD_IOC_ALLOC_MEMORY_OF_GPU): {
       auto& request = REQUEST(alloc_memory_of_gpu);
@@ -155,6 +152,35 @@ int Driver::for_each_gpu(Request& request, int (Buffers::*action)(uint64_t, Gpu&
   const auto* ids = reinterpret_cast<const uint32_t*>(request.device_ids_array_ptr);
   for (; request.n_success < request.n_devices; ++request.n_success)
     if (const int error = (buffers_.*action)(request.handle, node(ids[request.n_success]).gpu)) return error;
+  return 0;
+}
+
+int Driver::set_xnack_mode(int& enabled) {
+  // A negative value only asks.
+  if (enabled < 0) return enabled = nodes_.front()->gpu.memory.is_adopting(), 0;
+  for (const auto& node : nodes_)
+    if (enabled && !node->gpu.target.has_xnack()) return EPERM;
+  for (const auto& node : nodes_) node->gpu.memory.set_adopting(enabled);
+  return 0;
+}
+
+int Driver::share_host_memory(kfd_ioctl_svm_args& request) {
+  if (msync(reinterpret_cast<void*>(request.start_addr), request.size, MS_ASYNC) != 0) return EFAULT;
+  // The memory never leaves the host, so the attributes that say where to keep it have no effect.
+  for (kfd_ioctl_svm_attribute& attribute : std::span(request.attrs, request.nattr)) {
+    const bool grants =
+        attribute.type == KFD_IOCTL_SVM_ATTR_ACCESS || attribute.type == KFD_IOCTL_SVM_ATTR_ACCESS_IN_PLACE;
+    if (request.op == KFD_IOCTL_SVM_OP_SET_ATTR) {
+      AddressSpace* memory = grants ? &node(attribute.value).gpu.memory : nullptr;
+      if (memory && !memory->is_adopting() && !memory->adopt(request.start_addr, request.size)) return EFAULT;
+    } else if (grants || attribute.type == KFD_IOCTL_SVM_ATTR_NO_ACCESS) {
+      const AddressSpace& memory = node(attribute.value).gpu.memory;
+      const bool reachable = memory.is_adopting() || memory.find(request.start_addr, 1, Use::read);
+      attribute.type = reachable ? KFD_IOCTL_SVM_ATTR_ACCESS : KFD_IOCTL_SVM_ATTR_NO_ACCESS;
+    } else {
+      attribute.value = 0;
+    }
+  }
   return 0;
 }
 

@@ -12,6 +12,7 @@
 struct kfd_ioctl_create_event_args;
 struct kfd_ioctl_create_queue_args;
 struct kfd_ioctl_get_process_apertures_new_args;
+struct kfd_ioctl_svm_args;
 
 namespace doorbell::sim {
 
@@ -49,6 +50,8 @@ class Driver {
 
   int serve(unsigned number, void* argument);
   void describe_apertures(kfd_ioctl_get_process_apertures_new_args& request);
+  int set_xnack_mode(int& enabled);
+  int share_host_memory(kfd_ioctl_svm_args& request);
   int create_event(kfd_ioctl_create_event_args& request);
   int create_queue(kfd_ioctl_create_queue_args& request);
   int destroy_queue(uint32_t id);

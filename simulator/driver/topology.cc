@@ -15,7 +15,7 @@ constexpr uint64_t kSystemHeap = 0;
 constexpr uint64_t kPrivateHeap = 2;
 constexpr uint64_t kPciExpress = 2;
 constexpr uint64_t kGpuDataCache = 9;
-constexpr uint64_t kAqlDoorbells = 2 << 12, kSramEcc = 1 << 26;
+constexpr uint64_t kAqlDoorbells = 2 << 12, kSramEcc = 1 << 26, kSharedVirtualMemory = 1 << 27;
 
 std::string properties(std::initializer_list<std::pair<std::string_view, uint64_t>> values) {
   std::string text;
@@ -31,6 +31,8 @@ std::string memory_bank(uint64_t heap, uint64_t bytes) {
 std::string gpu_properties(const Target& target, size_t index, size_t links) {
   const bool is_rdna = target.generation() >= 10;
   const uint64_t simds = is_rdna ? 2 : 4;
+  // Where ROCr sees this, memory that it has once copied from stays within the GPU's reach, which hides mistakes.
+  const bool shares_memory = target.has_xnack() && setting("HSA_XNACK") == "1";
   return properties({{"cpu_cores_count", 0},
                      {"simd_count", Gpu::compute_units() * simds},
                      {"mem_banks_count", 1},
@@ -56,7 +58,8 @@ std::string gpu_properties(const Target& target, size_t index, size_t links) {
                      {"max_engine_clk_fcompute", 1000},
                      {"fw_version", 100},
                      {"sdma_fw_version", 100},
-                     {"capability", kAqlDoorbells | (target.has_sram_ecc() ? kSramEcc : 0)},
+                     {"capability", kAqlDoorbells | (target.has_sram_ecc() ? kSramEcc : 0) |
+                                        (shares_memory ? kSharedVirtualMemory : 0)},
                      {"unique_id", 0xd00b'e110'0000'0000 + index},
                      {"num_xcc", 1}});
 }

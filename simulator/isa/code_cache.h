@@ -25,7 +25,7 @@ struct Block {
 /// Decodes a GPU's code as it is first reached. Like an instruction cache, it does not notice when the code changes.
 class CodeCache {
  public:
-  CodeCache(const Target& target, const AddressSpace& memory, const Disassembler& disassembler)
+  CodeCache(const Target& target, AddressSpace& memory, const Disassembler& disassembler)
       : target_(target), memory_(memory), disassembler_(disassembler) {}
 
   /// The block that the wave runs next. It lives as long as the cache.
@@ -47,7 +47,7 @@ class CodeCache {
   std::span<const std::byte> fetch(uint64_t pc) const;
 
   const Target& target_;
-  const AddressSpace& memory_;
+  AddressSpace& memory_;
   const Disassembler& disassembler_;
   std::array<std::atomic<const Block*>, 1 << 14> recent_{};
   std::mutex mutex_;

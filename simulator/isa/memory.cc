@@ -34,8 +34,8 @@ namespace {
                                                                                         : nullptr;
 }
 
-/// Throws the fault of an access that `find` refused.
-[[gnu::noinline]] std::byte* refuse(const Wave& wave, u64 address, u64 size, Use use) {
+/// Deals with an access that `find` gave up on, which mostly means a fault.
+[[gnu::noinline]] std::byte* locate_slowly(const Wave& wave, u64 address, u64 size, Use use) {
   const u32 offset = address;
   if (address - offset == kLocalAperture)
     throw Fault(Fault::Kind::aperture,
@@ -52,7 +52,7 @@ namespace {
 [[gnu::always_inline]] inline std::byte* locate(const Wave& wave, u64 address, unsigned lane, u64 size, Use use) {
   std::byte* const host = find(wave, address, size, use);
   if (!host) [[unlikely]]
-    return refuse(wave, address, size, use);
+    return locate_slowly(wave, address, size, use);
   return address >= kPrivateAperture ? host + u64{lane} * wave.scratch_per_lane : host;
 }
 

@@ -86,7 +86,7 @@ struct Wave {
   unsigned index = 0;  ///< In the work-group.
   const WorkGroup* group = nullptr;
 
-  const AddressSpace* memory = nullptr;
+  AddressSpace* memory = nullptr;
   std::span<std::byte> lds;
   /// Each lane's private memory lies in one piece. The GPU sees `scratch` at the same address as the host.
   std::byte* scratch = nullptr;

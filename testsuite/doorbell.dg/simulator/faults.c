@@ -11,6 +11,10 @@
 /* { dg-case host-pointer } */
 /* { dg-output {read from unmapped address 0x[0-9a-f]+ in kernel \S*main} } */
 
+/* { dg-case xnack { clang && (gfx906 || gfx90a) } } */
+/* { dg-set-target-env-var HSA_XNACK 1 } */
+/* { dg-output {write to unmapped address 0x123400} } */
+
 /* { dg-case trap } */
 /* { dg-output {trap in kernel \S*main.*: s_trap} } */
 #include <stdint.h>
@@ -21,6 +25,12 @@ int main(int argc, char** argv) {
   require_device();
   int on_stack = 1;
   const int reads = is_case(argc, argv, "host-pointer"), traps = is_case(argc, argv, "trap");
+  if (is_case(argc, argv, "xnack")) {
+    const uintptr_t on_host = (uintptr_t)&on_stack;
+#pragma omp target
+    *(int*)on_host += 1;
+    CHECK(*(volatile int*)&on_stack == 2);
+  }
   const uintptr_t address = reads ? (uintptr_t)&on_stack : 0x123400;
 #pragma omp target
   {
