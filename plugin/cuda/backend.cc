@@ -1,5 +1,6 @@
 #include "plugin/cuda/backend.h"
 
+#include "plugin/cuda/foreign_code.h"
 #include "plugin/cuda/module.h"
 #include "plugin/cuda/queue.h"
 
@@ -66,6 +67,7 @@ class CudaBackend final : public Backend {
 
   /// Our streams do not block on the default one, and a resident dispatcher could not, so the host does.
   void await_foreign_work() override {
+    if (!foreign_code_.may_use_cuda()) return;
     context_.enter();
     if (!api().stream_query.unless(Result::not_ready, default_stream())) api().stream_synchronize(default_stream());
   }
@@ -86,6 +88,7 @@ class CudaBackend final : public Backend {
 
   Context context_;
   QueueSet queues_;
+  ForeignCode foreign_code_;
 };
 
 }  // namespace

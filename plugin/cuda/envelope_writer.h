@@ -12,18 +12,23 @@ namespace doorbell::cuda {
 /// too much for one block to move, is refused whole.
 class EnvelopeWriter {
  public:
-  static constexpr std::size_t max_bytes_in = 16_KiB;
-  static constexpr std::size_t max_bytes_out = 16_KiB;
+  static constexpr std::size_t max_bytes = 16_KiB;
 
   explicit EnvelopeWriter(device::Envelope& envelope, std::span<const std::byte> arguments = {}) : envelope_(envelope) {
     std::memset(&envelope_, 0, device::envelope_header_words * 8);
     append(arguments.data(), arguments.size());
   }
 
+  /// Whether these would fit an envelope of their own.
+  static bool takes(std::span<const Transfer> transfers) {
+    device::Envelope trial;
+    return EnvelopeWriter(trial).add_out(transfers);
+  }
+
   /// Small sources go into the envelope, which saves the device a trip over the bus. That leaves room for
   /// `later_moves`.
   bool add_in(std::span<const Transfer> transfers, std::size_t later_moves = 0) {
-    if (!add(transfers, max_bytes_in, envelope_.first_in, envelope_.in_count)) return false;
+    if (!add(transfers, envelope_.first_in, envelope_.in_count)) return false;
     const std::size_t later_words = later_moves * device::Envelope::words_per_move;
     for (std::size_t i = 0; i < transfers.size(); ++i) {
       if (!has_room(words_for(transfers[i].bytes) + later_words)) continue;
@@ -34,9 +39,7 @@ class EnvelopeWriter {
     return true;
   }
 
-  bool add_out(std::span<const Transfer> transfers) {
-    return add(transfers, max_bytes_out, envelope_.first_out, envelope_.out_count);
-  }
+  bool add_out(std::span<const Transfer> transfers) { return add(transfers, envelope_.first_out, envelope_.out_count); }
 
  private:
   static_assert(sizeof(Transfer) == sizeof(device::Move) && offsetof(Transfer, from) == offsetof(device::Move, from));
@@ -50,7 +53,7 @@ class EnvelopeWriter {
     envelope_.used_words += words_for(count);
   }
 
-  bool add(std::span<const Transfer> transfers, std::size_t max_bytes, std::uint8_t& first, std::uint8_t& count) {
+  bool add(std::span<const Transfer> transfers, std::uint8_t& first, std::uint8_t& count) {
     if (!has_room(words_for(transfers.size_bytes()))) return false;
     std::size_t bytes = 0;
     for (const Transfer& transfer : transfers) bytes += transfer.bytes;

@@ -7,9 +7,12 @@ plugin_libruntime_la_SOURCES += \
   plugin/cuda/code_cache.h \
   plugin/cuda/context.cc \
   plugin/cuda/context.h \
+  plugin/cuda/device_clock.h \
   plugin/cuda/driver.cc \
   plugin/cuda/driver.h \
   plugin/cuda/envelope_writer.h \
+  plugin/cuda/foreign_code.cc \
+  plugin/cuda/foreign_code.h \
   plugin/cuda/module.cc \
   plugin/cuda/module.h \
   plugin/cuda/output_flusher.cc \

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "plugin/core/settings.h"
+#include "plugin/cuda/device_clock.h"
 #include "plugin/cuda/envelope_writer.h"
 #include "plugin/cuda/module.h"
 #include "plugin/cuda/output_flusher.h"
@@ -45,14 +47,20 @@ class CudaQueue final : public Queue {
   ~CudaQueue() override { set_.queues_[number_] = nullptr; }
 
   Ticket submit(const Batch& batch) override {
-    return submission([&](Ticket ticket) {
-      if (batch.dispatch == nullptr) return move_only(batch, ticket);
-      kernels_[ticket % kernels_.size()].store(batch.dispatch->function, std::memory_order_relaxed);
-      if (batch.dispatch->takes_envelope)
-        launch_with_envelope(batch, ticket);
-      else
-        launch_between_moves(batch, ticket);
-    });
+    const bool stamps_itself =
+        timing_ != 0 && (batch.dispatch != nullptr
+                             ? batch.dispatch->takes_envelope
+                             : kernels_move_data_ && EnvelopeWriter::takes(batch.in.empty() ? batch.out : batch.in));
+    return submission(
+        [&](Ticket ticket) {
+          if (batch.dispatch == nullptr) return move_only(batch, ticket);
+          kernels_[stream_.last_ticket() % kernels_.size()].store(batch.dispatch->function, std::memory_order_relaxed);
+          if (batch.dispatch->takes_envelope)
+            launch_with_envelope(batch, ticket);
+          else
+            launch_between_moves(batch, ticket);
+        },
+        stamps_itself);
   }
 
   Ticket copy(const Transfer& transfer, Route route) override {
@@ -106,6 +114,17 @@ class CudaQueue final : public Queue {
     if (stream_.reached() < ticket) std::this_thread::sleep_for(limit);
   }
 
+  bool time_next(unsigned query) override {
+    if (number_ != bypass_queue) timing_ = query + 1;
+    return timing_ != 0;
+  }
+
+  Interval read_interval(unsigned query) override {
+    const auto& times = stream_.mailbox()->times;
+    if (!is_bracketed_[query]) return clock_.to_host(times[query].start, times[query].end);
+    return clock_.to_host(times[query].end, times[query + max_queries].start);
+  }
+
   void dismiss_dispatcher() noexcept {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) stream_.dismiss_dispatcher();
   }
@@ -125,14 +144,38 @@ class CudaQueue final : public Queue {
 
  private:
   template <class Submit>
-  Ticket submission(Submit submit) {
+  Ticket submission(Submit submit, bool stamps_itself = false) {
     const std::scoped_lock lock(mutex_);
     set_.context_.enter();
     const Ticket ticket = stream_.next_ticket();
     kernels_[ticket % kernels_.size()].store(nullptr, std::memory_order_relaxed);
-    submit(ticket);
+    if (timing_ != 0) is_bracketed_[timing_ - 1] = !stamps_itself;
+    if (timing_ != 0 && !stamps_itself) [[unlikely]]
+      submit_between_stamps(submit, ticket);
+    else
+      submit(ticket);
     last_ticket_.store(ticket, std::memory_order_relaxed);
     return ticket;
+  }
+
+  /// Holds the stream back meanwhile, or the time that the host takes to submit would be counted.
+  template <class Submit>
+  void submit_between_stamps(Submit submit, Ticket ticket) {
+    static_assert(std::extent_v<decltype(device::Mailbox::times)> == std::size_t{2} * max_queries);
+    const unsigned timing = std::exchange(timing_, 0);
+    stream_.while_held(set_.courier_, [&] {
+      post_empty(0, timing);
+      submit(0);
+      post_empty(ticket, timing + max_queries);
+    });
+  }
+
+  void post_empty(Ticket ticket, unsigned timing) {
+    device::Parcel parcel{};
+    parcel.envelope.ticket = ticket;
+    parcel.envelope.timing = timing;
+    parcel.envelope.last = 1;
+    stream_.post(set_.courier_, parcel);
   }
 
   void launch_with_envelope(const Batch& batch, Ticket ticket) {
@@ -142,13 +185,14 @@ class CudaQueue final : public Queue {
     if (!kernels_move_data_ || !writer.add_in(batch.in, batch.out.size())) move(batch.in, 0, Route::to_device);
     const bool reports = batch.out.empty() || (kernels_move_data_ && writer.add_out(batch.out));
     if (reports) parcel.envelope.ticket = ticket;
+    parcel.envelope.timing = std::exchange(timing_, 0);
 
     if (dispatch.dispatcher != nullptr && stream_.may_reside()) {
       parcel.envelope.slot = dispatch.dispatcher_slot;
       stream_.post(*dispatch.dispatcher, parcel);
     } else {
       stream_.launch(*dispatch.function, geometry_of(dispatch), parcel);
-      if (dispatch.prints) output_.mark(stream_.handle(), ticket);
+      if (dispatch.prints) output_.mark(stream_.handle(), stream_.last_ticket());
     }
     if (!reports) move(batch.out, ticket, Route::to_host);
   }
@@ -157,7 +201,7 @@ class CudaQueue final : public Queue {
     const KernelDispatch& dispatch = *batch.dispatch;
     move(batch.in, 0, Route::to_device);
     stream_.launch(*dispatch.function, geometry_of(dispatch), dispatch.arguments());
-    if (dispatch.prints) output_.mark(stream_.handle(), ticket);
+    if (dispatch.prints) output_.mark(stream_.handle(), stream_.last_ticket());
     move(batch.out, ticket, Route::to_host);
   }
 
@@ -175,6 +219,7 @@ class CudaQueue final : public Queue {
     if (!kernels_move_data_ || !(route == Route::to_device ? writer.add_in(transfers) : writer.add_out(transfers)))
       return move_list(transfers, ticket);
     parcel.envelope.ticket = ticket;
+    parcel.envelope.timing = std::exchange(timing_, 0);
     parcel.envelope.last = ticket == 0;
     stream_.post(set_.courier_, parcel);
   }
@@ -218,10 +263,7 @@ class CudaQueue final : public Queue {
     } else if (set_.stream_memory_operations_) {
       api().stream_write(stream_.handle(), address_of(&stream_.mailbox()->reached), ticket, 0);
     } else {
-      device::Parcel parcel{};
-      parcel.envelope.ticket = ticket;
-      parcel.envelope.last = 1;
-      stream_.post(set_.courier_, parcel);
+      post_empty(ticket, 0);
     }
   }
 
@@ -241,6 +283,10 @@ class CudaQueue final : public Queue {
   /// By ticket, for naming a fault. Longer than the driver lets a stream get.
   std::array<std::atomic<const Function*>, 4096> kernels_{};
   std::atomic<Ticket> last_ticket_ = 0;
+
+  unsigned timing_ = 0;  ///< As in an envelope, for the next submission.
+  std::array<bool, max_queries> is_bracketed_{};
+  DeviceClock clock_;
 };
 
 // The module is loaded now because loading waits for running kernels, which may themselves be waiting for a copy.

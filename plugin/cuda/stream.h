@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "plugin/core/module.h"
 #include "plugin/cuda/context.h"
@@ -47,6 +48,18 @@ class Stream {
   /// envelope names no region. Otherwise launches `dispatcher` with it.
   void post(const Function& dispatcher, device::Parcel& parcel);
   void dismiss_dispatcher() noexcept;
+
+  /// Keeps an idle dispatcher ahead of what `submit` launches, which then runs with no gaps. It leaves by itself if the
+  /// driver should wait for it. Every envelope that `submit` posts must be a last one.
+  template <class Submit>
+  void while_held(const Function& dispatcher, Submit submit) {
+    device::Parcel idle{};
+    start_dispatcher(dispatcher, idle);
+    const std::uint64_t holder = std::exchange(resident_, 0);
+    submit();
+    resident_ = holder;
+    dismiss_dispatcher();
+  }
 
  private:
   struct Release {

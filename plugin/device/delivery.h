@@ -66,6 +66,16 @@ DEVICE_INLINE void report(Mailbox* mailbox, uint64_t ticket) {
   store_through(&mailbox->reached, ticket);
 }
 
+DEVICE_INLINE void note_start(Mailbox* mailbox, uint32_t timing) {
+  if (timing != 0) store_through(&mailbox->times[timing - 1].start, nanoseconds());
+}
+
+/// As `report`, for an envelope.
+DEVICE_INLINE void conclude(Mailbox* mailbox, uint64_t ticket, uint32_t timing) {
+  if (timing != 0) store_through(&mailbox->times[timing - 1].end, nanoseconds());
+  if (ticket != 0) report(mailbox, ticket);
+}
+
 /// Counts this block as finished. The last of `total` resets the tally; after a fence it sees what the others wrote.
 DEVICE_INLINE bool finishes_last(Tally* tally, uint32_t total) {
   fence_device();

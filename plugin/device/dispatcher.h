@@ -18,6 +18,7 @@ DEVICE_INLINE bool fetch_envelope(const Mailbox* mailbox, uint32_t stamp) {
   const uint32_t used_words = from_lane(piece.data[2], 0) >> 16 & 0xff;
   if (~arrived << (warp_lanes - pieces_for(used_words)) != 0) return false;
   for (uint32_t i = 0; i < 3; ++i) reinterpret_cast<uint32_t*>(&envelope())[3 * lane() + i] = piece.data[i];
+  sync_warp();
   return true;
 }
 
@@ -30,18 +31,45 @@ DEVICE_INLINE bool fetch_or_part(Mailbox* mailbox, uint32_t stamp) {
   return fetched;
 }
 
+/// A look takes over a microsecond, so one that just misses the host's next envelope costs that much. This learns how
+/// long the host takes to answer a report, where that is less than a look, and holds the first look back for as long.
+class Pace {
+ public:
+  DEVICE_INLINE void hold_back() const {
+    for (const uint32_t start = cycles(); cycles() - start < delay_cycles_;) {
+    }
+    sync_warp();
+  }
+
+  DEVICE_INLINE void learn(uint32_t misses) {
+    if (misses == 1)
+      delay_cycles_ = min(delay_cycles_ + 8 * step_cycles, max_delay_cycles);
+    else
+      delay_cycles_ -= min(delay_cycles_, misses == 0 ? step_cycles : 8 * step_cycles);
+  }
+
+ private:
+  static constexpr uint32_t step_cycles = 16;
+  static constexpr uint32_t max_delay_cycles = 2048;
+
+  uint32_t delay_cycles_ = 0;
+};
+
 /// One warp waits. If nothing comes, it leaves an empty last envelope.
-DEVICE_INLINE void await_envelope(Mailbox* mailbox, uint32_t stamp, uint32_t linger_nanoseconds) {
-  const uint32_t start = from_lane(nanoseconds(), 0);
-  while (!fetch_envelope(mailbox, stamp)) {
-    const uint32_t waited = from_lane(nanoseconds(), 0) - start;
+DEVICE_INLINE void await_envelope(Mailbox* mailbox, uint32_t stamp, uint32_t linger_nanoseconds, Pace& pace) {
+  const auto start = static_cast<uint32_t>(nanoseconds());
+  pace.hold_back();
+  uint32_t misses = 0;
+  for (; !fetch_envelope(mailbox, stamp); ++misses) {
+    const uint32_t waited = from_lane(static_cast<uint32_t>(nanoseconds()) - start, 0);
     if (waited < linger_nanoseconds) continue;
     if (waited > interruption_nanoseconds) store_through(&mailbox->interrupted, 1U);
     if (fetch_or_part(mailbox, stamp)) break;
-    envelope().ticket = envelope().slot = envelope().in_count = envelope().out_count = 0;
+    envelope().ticket = envelope().timing = envelope().slot = envelope().in_count = envelope().out_count = 0;
     envelope().last = 1;
     return;
   }
+  pace.learn(misses);
   // Drops what this SM has cached, as the start of a kernel would.
   if (envelope().slot != 0) fence_device();
 }
@@ -49,18 +77,20 @@ DEVICE_INLINE void await_envelope(Mailbox* mailbox, uint32_t stamp, uint32_t lin
 template <class RunSlot>
 DEVICE_INLINE void dispatch(const Parcel& parcel, RunSlot run_slot) {
   take_envelope(parcel);
+  Pace pace;
   for (uint32_t stamp = parcel.next_stamp;; ++stamp) {
     const uint64_t ticket = envelope().ticket;
+    const uint32_t timing = envelope().timing;
     const bool last = envelope().last != 0;
+    if (first_thread()) note_start(parcel.mailbox, timing);
     if (envelope().in_count != 0) make_moves(envelope().first_in, envelope().in_count);
     if (envelope().slot != 0) run_slot(envelope().slot);
     if (envelope().out_count != 0) make_moves(envelope().first_out, envelope().out_count);
     sync_block();
-    // Before looking for more: a fence does not end while its SM keeps reading across the bus.
-    if (ticket != 0 && first_thread()) report(parcel.mailbox, ticket);
+    if (first_thread()) conclude(parcel.mailbox, ticket, timing);
     if (last) return;
     sync_warp();
-    if (warp() == 0) await_envelope(parcel.mailbox, stamp, parcel.linger_nanoseconds);
+    if (warp() == 0) await_envelope(parcel.mailbox, stamp, parcel.linger_nanoseconds, pace);
     sync_block();
   }
 }

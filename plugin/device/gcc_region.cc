@@ -74,16 +74,17 @@ void doorbell_region_slot(uint32_t slot);
 }
 
 DEVICE_KERNEL void doorbell_region_kernel(const Parcel parcel) {
+  const auto conclude_region = [&] { conclude(parcel.mailbox, envelope().ticket, envelope().timing); };
+  if (first_thread() && block() == 0) note_start(parcel.mailbox, parcel.envelope.timing);
   take_envelope(parcel);
   if (parcel.envelope.in_count != 0) deliver_before_all_teams(parcel.tally);
   doorbell_run_team();
   if (parcel.envelope.out_count == 0) {
-    if (first_thread() && finishes_last(parcel.tally, blocks()) && parcel.envelope.ticket != 0)
-      report(parcel.mailbox, parcel.envelope.ticket);
+    if (first_thread() && finishes_last(parcel.tally, blocks())) conclude_region();
   } else if (elect([&] { return finishes_last(parcel.tally, blocks()); })) {
     fence_device();
     make_moves(envelope().first_out, envelope().out_count);
-    if (first_thread()) report(parcel.mailbox, parcel.envelope.ticket);
+    if (first_thread()) conclude_region();
   }
 }
 

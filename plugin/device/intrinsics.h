@@ -43,12 +43,13 @@ DEVICE_INLINE uint64_t from_lane(uint64_t value, uint32_t source) {
 
 DEVICE_INLINE uint32_t ballot(bool vote) { return __nvvm_vote_ballot_sync(all_lanes, vote); }
 
-/// Wraps every four seconds.
-DEVICE_INLINE uint32_t nanoseconds() {
-  uint32_t now = 0;
-  asm volatile("mov.u32 %0, %%globaltimer_lo;" : "=r"(now));
+DEVICE_INLINE uint64_t nanoseconds() {
+  uint64_t now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
   return now;
 }
+
+DEVICE_INLINE uint32_t cycles() { return __nvvm_read_ptx_sreg_clock(); }
 
 /// Past the caches that the host and other SMs cannot reach.
 template <class T>

@@ -20,11 +20,12 @@ struct Envelope {
   static constexpr uint32_t capacity = 46;
   static constexpr uint32_t words_per_move = sizeof(Move) / 8;
 
-  uint64_t ticket;     ///< 0: report nothing.
-  uint16_t slot;       ///< The region that a dispatcher is to run; 0 for none.
-  uint8_t used_words;  ///< Of `words`.
-  uint8_t first_in;    ///< Where in `words` the moves in begin. The arguments begin at 0.
-  uint8_t in_count;    ///< Moves before the region.
+  uint64_t ticket : 48;  ///< 0: report nothing.
+  uint64_t timing : 16;  ///< 1 more than the place in Mailbox::times for this one's; 0 for none.
+  uint16_t slot;         ///< The region that a dispatcher is to run; 0 for none.
+  uint8_t used_words;    ///< Of `words`.
+  uint8_t first_in;      ///< Where in `words` the moves in begin. The arguments begin at 0.
+  uint8_t in_count;      ///< Moves before the region.
   uint8_t first_out;
   uint8_t out_count;  ///< Moves after the region.
   uint8_t last;       ///< A dispatcher leaves after this one.
@@ -53,6 +54,11 @@ struct Mailbox {
   alignas(128) uint32_t parting;
   uint32_t gone;
   uint32_t interrupted;  ///< A dispatcher lost the GPU for a time slice: another process is using it.
+  /// In nanoseconds of the GPU's timer.
+  struct alignas(16) {
+    uint64_t start;
+    uint64_t end;
+  } times[1024];
   alignas(512) Piece ring[slots][warp_lanes];
 };
 

@@ -66,6 +66,7 @@ TEST_F(Cuda, RunningOutOfMemoryIsNoError) {
 }
 
 TEST_F(Cuda, FollowsTheProgramsDefaultStream) {
+  // This program imports `dlsym`, and so could be using CUDA itself.
   const Started gpu;
   stand_in::occupy_default_stream();
   gpu.backend->await_foreign_work();
@@ -139,6 +140,21 @@ TEST_F(Cuda, BatchesOfEveryShapeKeepTheirOrderAroundTheDispatcher) {
   gpu.backend->quiesce();
   for (std::size_t number = 0; number < batches; ++number)
     ASSERT_TRUE(std::equal(results[number].begin(), results[number].end(), &source[number])) << "batch " << number;
+}
+
+// The stand-in gives stamp N the times 1000 N and 1000 N + 10.
+TEST_F(Cuda, AnEnvelopeTimesItselfAndOtherWorkIsTimedBetweenTwo) {
+  const Started gpu;
+  int values[2] = {};
+  const Transfer transfer{address_of(&values[1]), address_of(&values[0]), sizeof(int)};
+  const auto duration = [&](unsigned query, const auto& submit) {
+    EXPECT_TRUE(gpu.queue->time_next(query));
+    wait(*gpu.queue, submit());
+    const Interval interval = gpu.queue->read_interval(query);
+    return interval.end - interval.start;
+  };
+  EXPECT_EQ(duration(3, [&] { return gpu.queue->submit({.in = {&transfer, 1}, .out = {}}); }), 10);
+  EXPECT_EQ(duration(4, [&] { return gpu.queue->fill({transfer.to, 4}, 0); }), 1000 * max_queries - 10);
 }
 
 TEST_F(Cuda, TheBypassQueueLaunchesNoKernel) {

@@ -35,7 +35,11 @@ inline bool fetch(const device::Mailbox& mailbox, std::uint32_t stamp, device::E
 inline void serve(device::Parcel parcel, bool resides) {
   device::Mailbox& mailbox = *parcel.mailbox;
   device::Envelope& envelope = parcel.envelope;
+  // The host would take this dispatcher for the one that has left.
+  if (resides && envelope.last == 0 && parcel.next_stamp == mailbox.gone) std::abort();
   for (std::uint32_t stamp = parcel.next_stamp;; ++stamp) {
+    if (envelope.timing != 0)
+      mailbox.times[envelope.timing - 1] = {1000U * envelope.timing, 1000U * envelope.timing + 10U};
     make_moves(envelope, envelope.first_in, envelope.in_count);
     make_moves(envelope, envelope.first_out, envelope.out_count);
     report(mailbox, envelope.ticket);
