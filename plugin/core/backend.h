@@ -41,6 +41,8 @@ class Backend {
   virtual MemoryUsage memory_usage() = 0;
   /// Whether the copy engine can reach this host range as it is, whoever pinned it.
   virtual bool is_pinned(const void* host, std::size_t bytes) = 0;
+  /// Whether the driver knows the range as memory that kernels can use: the device's, pinned or managed.
+  virtual bool is_accessible(DeviceRange range) { return is_pinned(pointer_to(range.address), range.bytes); }
 
   /// Links `parts` (one object file, or any number of PTX texts) and loads the result.
   virtual std::unique_ptr<Module> load(std::span<const std::string_view> parts) = 0;
@@ -48,6 +50,8 @@ class Backend {
 
   /// Called once per number.
   virtual std::unique_ptr<Queue> create_queue(unsigned number) = 0;
+  /// The program's stream, or given null a new one. Returns null if the driver has no streams.
+  virtual std::unique_ptr<SharedStream> share_stream(void* /*existing*/) { return nullptr; }
 
   /// Returns once the program's own work that the stock runtimes would have followed is complete: CUDA's default
   /// stream.

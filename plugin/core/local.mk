@@ -47,6 +47,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/settings.h \
   plugin/core/shared_state.cc \
   plugin/core/shared_state.h \
+  plugin/core/shared_stream.h \
   plugin/core/span_timer.cc \
   plugin/core/span_timer.h \
   plugin/core/stager.cc \

@@ -6,6 +6,7 @@
 
 #include "plugin/core/dispatch.h"
 #include "plugin/core/memory.h"
+#include "plugin/core/shared_stream.h"
 
 namespace doorbell {
 
@@ -49,6 +50,10 @@ class Queue {
 
   /// Makes the next submission wait, on the device, for `ticket` of this device's queue number `queue`.
   virtual void follow(unsigned queue, Ticket ticket) = 0;
+  /// For a back end that shares streams. The next submission waits for what the stream holds now.
+  virtual void follow_stream(SharedStream& /*stream*/) {}
+  /// Whatever the stream is given next waits for what was submitted here so far.
+  virtual void precede_stream(SharedStream& /*stream*/) {}
 
   /// Cheap enough to spin on. Acquires what the device wrote.
   virtual bool reached(Ticket ticket) const = 0;

@@ -32,7 +32,7 @@ void Record::after(Fence fence) {
 }
 
 void Record::begin_first_operation() {
-  if (!submitter_.bypasses()) engine_.backend->await_foreign_work();
+  if (!submitter_.bypasses() && !submitter_.shares_a_stream()) engine_.backend->await_foreign_work();
   begun_ = true;
 }
 

@@ -14,6 +14,8 @@ Session::~Session() {
 
 void Session::after(Fence fence) { record_->after(fence); }
 
+void Session::take_place_in(SharedStream& stream) { record_->submitter().share(stream); }
+
 DeviceAddress Session::scratch(std::size_t bytes, std::size_t alignment) {
   return record_->take_scratch(bytes, alignment);
 }
@@ -62,8 +64,10 @@ Fence Session::detach(Completion completion) {
   Engine& engine = record_->engine();
   const bool crowded =
       record_->pinned_bytes() > tuning::kept_arena_bytes && engine.pinned.bytes_in_use() > tuning::max_pinned_in_flight;
+  const bool in_stream = record_->submitter().shares_a_stream();
   const Fence fence = record_->detach(completion);
   record_ = nullptr;
+  if (in_stream) engine.courier.wait_until_submitted(fence);
   if (crowded) engine.tracker.wait_until_settled(engine.courier.wait_until_submitted(fence));
   return fence;
 }

@@ -40,6 +40,9 @@ class DOORBELL_API Session {
   /// Orders this session after another's device work, with no host round trip, and its copies to the host after the
   /// other's. Comes before any operation, as many times as there are predecessors.
   void after(Fence fence);
+  /// Puts the device's work between what the stream holds now and what it is given once the session has ended. The
+  /// stream's own rules then order it with the default stream. Comes before any operation.
+  void take_place_in(SharedStream& stream);
 
   /// Device memory that lasts until the session is complete.
   DeviceAddress scratch(std::size_t bytes, std::size_t alignment);

@@ -40,10 +40,14 @@ Fence Submitter::issue(Describe describe, Submit submit) {
 
   Ticket ticket = 0;
   try {
+    if (stream_ != nullptr) [[unlikely]]
+      queue.follow_stream(*stream_);
     std::optional<SpanEvent> timed;
     if (channel_->timer) [[unlikely]]
       timed = describe();
     ticket = timed ? channel_->timer->time(*timed, [&] { return submit(queue); }) : submit(queue);
+    if (stream_ != nullptr) [[unlikely]]
+      queue.precede_stream(*stream_);
   } catch (const DeviceFault& fault) {
     engine_.lose(fault.what());
     throw;

@@ -22,6 +22,9 @@ class Submitter {
   void choose_channel(ChannelSet::Purpose purpose);
   void use_bypass() { bypass_ = true; }
   bool bypasses() const { return bypass_; }
+  /// Each submission takes its turn in the stream.
+  void share(SharedStream& stream) { stream_ = &stream; }
+  bool shares_a_stream() const { return stream_ != nullptr; }
   Channel& channel() const { return *channel_; }
   /// The end of what was submitted. A default fence if nothing was.
   Fence last() const { return last_; }
@@ -65,6 +68,7 @@ class Submitter {
     channel_ = nullptr;
     last_ = {};
     service_ = nullptr;
+    stream_ = nullptr;
     bypass_ = false;
   }
 
@@ -78,6 +82,7 @@ class Submitter {
   Channel* channel_ = nullptr;
   Fence last_;
   Service* service_ = nullptr;
+  SharedStream* stream_ = nullptr;
   bool bypass_ = false;
   std::vector<Fence> follows_;
   Origin origin_;

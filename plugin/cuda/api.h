@@ -183,6 +183,7 @@ struct Api {
   Call<StreamHandle> stream_synchronize{"cuStreamSynchronize"};
   Call<StreamHandle, DeviceAddress, std::uint64_t, unsigned> stream_write{"cuStreamWriteValue64_v2"};
   Call<StreamHandle, DeviceAddress, std::uint64_t, unsigned> stream_wait{"cuStreamWaitValue64_v2"};
+  Call<StreamHandle, EventHandle, unsigned> stream_wait_event{"cuStreamWaitEvent"};
 
   Call<EventHandle*, unsigned> event_create{"cuEventCreate"};
   Call<EventHandle> event_destroy{"cuEventDestroy_v2"};

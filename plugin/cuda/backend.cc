@@ -3,6 +3,7 @@
 #include "plugin/cuda/foreign_code.h"
 #include "plugin/cuda/module.h"
 #include "plugin/cuda/queue.h"
+#include "plugin/cuda/shared_stream.h"
 
 namespace doorbell::cuda {
 namespace {
@@ -40,17 +41,10 @@ class CudaBackend final : public Backend {
   }
 
   bool is_pinned(const void* host, std::size_t bytes) override {
-    context_.enter();
-    static constexpr PointerAttribute wanted[] = {PointerAttribute::memory_type, PointerAttribute::device_pointer,
-                                                  PointerAttribute::range_start, PointerAttribute::range_bytes};
-    MemoryType type = MemoryType::none;
-    DeviceAddress on_device = 0;
-    DeviceRange range;
-    void* answers[] = {&type, &on_device, &range.address, &range.bytes};
-    api().pointer_attributes(std::size(wanted), wanted, answers, address_of(host));
-    return type == MemoryType::host && on_device == address_of(host) &&
-           on_device + bytes <= range.address + range.bytes;
+    return type_of({address_of(host), bytes}) == MemoryType::host;
   }
+
+  bool is_accessible(DeviceRange range) override { return type_of(range) != MemoryType::none; }
 
   std::unique_ptr<Module> load(std::span<const std::string_view> parts) override {
     queues_.dismiss_dispatchers();
@@ -64,6 +58,10 @@ class CudaBackend final : public Backend {
   }
 
   std::unique_ptr<Queue> create_queue(unsigned number) override { return queues_.create(number); }
+
+  std::unique_ptr<SharedStream> share_stream(void* existing) override {
+    return cuda::share_stream(context_, static_cast<StreamHandle>(existing));
+  }
 
   /// Our streams do not block on the default one, and a resident dispatcher could not, so the host does.
   void await_foreign_work() override {
@@ -80,6 +78,20 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  /// None unless the range lies in one allocation, which has the same address on the device.
+  MemoryType type_of(DeviceRange range) {
+    context_.enter();
+    static constexpr PointerAttribute wanted[] = {PointerAttribute::memory_type, PointerAttribute::device_pointer,
+                                                  PointerAttribute::range_start, PointerAttribute::range_bytes};
+    MemoryType type = MemoryType::none;
+    DeviceAddress on_device = 0;
+    DeviceRange allocation;
+    void* answers[] = {&type, &on_device, &allocation.address, &allocation.bytes};
+    api().pointer_attributes(std::size(wanted), wanted, answers, range.address);
+    const bool whole = on_device == range.address && on_device + range.bytes <= allocation.address + allocation.bytes;
+    return whole ? type : MemoryType::none;
+  }
+
   static void raise_limit(Limit limit, std::size_t wanted) {
     std::size_t current = 0;
     api().limit(&current, limit);

@@ -23,5 +23,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/cuda/residence.h \
   plugin/cuda/ring.cc \
   plugin/cuda/ring.h \
+  plugin/cuda/shared_stream.cc \
+  plugin/cuda/shared_stream.h \
   plugin/cuda/stream.cc \
   plugin/cuda/stream.h

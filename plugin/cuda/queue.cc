@@ -10,6 +10,7 @@
 #include "plugin/cuda/envelope_writer.h"
 #include "plugin/cuda/module.h"
 #include "plugin/cuda/output_flusher.h"
+#include "plugin/cuda/shared_stream.h"
 #include "plugin/cuda/stream.h"
 #include "plugin/device/ptx_texts.h"
 
@@ -97,6 +98,17 @@ class CudaQueue final : public Queue {
     const std::scoped_lock lock(mutex_);
     set_.context_.enter();
     api().stream_wait(stream_.handle(), address_of(&other.stream_.mailbox()->reached), ticket, wait_until_at_least);
+  }
+
+  void follow_stream(SharedStream& shared) override {
+    const std::scoped_lock lock(mutex_);
+    set_.context_.enter();
+    link_.order(static_cast<StreamHandle>(shared.handle()), stream_.handle());
+  }
+
+  void precede_stream(SharedStream& shared) override {
+    const std::scoped_lock lock(mutex_);
+    link_.order(stream_.handle(), static_cast<StreamHandle>(shared.handle()));
   }
 
   bool reached(Ticket ticket) const override {
@@ -279,6 +291,7 @@ class CudaQueue final : public Queue {
   /// Core has one thread submit at a time. This keeps out those that come to dismiss the dispatcher.
   std::mutex mutex_;
   Stream stream_;
+  StreamLink link_;
   mutable OutputFlusher output_;
   /// By ticket, for naming a fault. Longer than the driver lets a stream get.
   std::array<std::atomic<const Function*>, 4096> kernels_{};

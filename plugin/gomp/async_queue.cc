@@ -1,6 +1,10 @@
 #include "plugin/gomp/async_queue.h"
 
 #include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "plugin/core/tuning.h"
 
 namespace doorbell::gomp {
 namespace {
@@ -12,11 +16,14 @@ thread_local bool in_callback = false;
 
 }  // namespace
 
+AsyncQueue::AsyncQueue(AsyncQueues& owner) : owner_(owner), stream_(owner.device_.backend().share_stream(nullptr)) {}
+
 /// Needs the lock.
 template <class Operation>
 void AsyncQueue::submit(Operation&& operation) {
   Session session(owner_.device_);
   session.after(last_);
+  if (stream_) session.take_place_in(*stream_);
   operation(session);
   last_ = session.detach();
   owner_.busy_ = true;
@@ -34,17 +41,32 @@ void AsyncQueue::run_due_callbacks() {
   called_ = 0;
 }
 
+void AsyncQueue::catch_up_with_stream() {
+  if (program_has_stream_ && !stream_->is_idle()) submit([](Session&) {});
+}
+
+/// Whether the copy engine itself reads or writes this host memory, in the device's order.
+bool AsyncQueue::moves_in_place(const void* host, std::size_t bytes) const {
+  return bytes > tuning::max_small_copy && owner_.device_.backend().is_pinned(host, bytes);
+}
+
 void AsyncQueue::copy_to_device(DeviceAddress to, const void* from, std::size_t bytes) {
   owner_.await_downloads(from, bytes);
+  const auto copy = moves_in_place(from, bytes) ? &Session::stream_to_device : &Session::copy_to_device;
   const std::lock_guard lock(owner_.mutex_);
-  submit([&](Session& session) { session.copy_to_device(to, from, bytes); });
+  submit([&](Session& session) { (session.*copy)(to, from, bytes); });
 }
 
 void AsyncQueue::copy_to_host(void* to, DeviceAddress from, std::size_t bytes) {
   owner_.await_downloads(nullptr, 0);
-  const std::lock_guard lock(owner_.mutex_);
+  std::unique_lock lock(owner_.mutex_);
   submit([&](Session& session) { session.copy_to_host(to, from, bytes); });
-  owner_.downloads_.push_back({{address_of(to), bytes}, last_});
+  const Fence copied = last_;
+  owner_.downloads_.push_back({{address_of(to), bytes}, copied});
+  // A staged copy ends on the host after the stream has moved on, and the program may wait for the stream alone.
+  const bool awaited = program_has_stream_ && !moves_in_place(to, bytes);
+  lock.unlock();
+  if (awaited) owner_.device_.wait(copied);
 }
 
 void AsyncQueue::copy_within_device(DeviceAddress to, DeviceAddress from, std::size_t bytes) {
@@ -59,22 +81,27 @@ void AsyncQueue::launch(const Kernel& kernel, const LaunchRequest& request) {
 
 void AsyncQueue::call(Completion callback) {
   const std::lock_guard lock(owner_.mutex_);
+  catch_up_with_stream();
   callbacks_.push_back({last_, callback});
   owner_.busy_ = true;
   run_due_callbacks();
 }
 
 void AsyncQueue::follow(AsyncQueue& other) {
+  if (&other == this) return;
   const std::lock_guard lock(owner_.mutex_);
-  if (&other == this || owner_.device_.is_complete(other.last_)) return;
-  if (owner_.device_.is_complete(last_))
-    last_ = other.last_;
-  else
-    submit([&](Session& join) { join.after(other.last_); });
+  other.catch_up_with_stream();
+  if (!owner_.device_.is_complete(other.last_)) submit([&](Session& join) { join.after(other.last_); });
 }
 
 bool AsyncQueue::is_idle() {
-  const std::lock_guard lock(owner_.mutex_);
+  std::unique_lock lock(owner_.mutex_);
+  if (program_has_stream_) {
+    if (!stream_->is_idle()) return false;
+    lock.unlock();
+    wait();  // Only the host's share of the work is left.
+    return true;
+  }
   const bool idle = owner_.device_.is_complete(last_);
   owner_.run_due_callbacks();
   return idle;
@@ -83,10 +110,29 @@ bool AsyncQueue::is_idle() {
 void AsyncQueue::wait() {
   std::unique_lock lock(owner_.mutex_);
   const Fence last = last_;
+  const std::shared_ptr<SharedStream> stream = program_has_stream_ ? stream_ : nullptr;
   lock.unlock();
   owner_.device_.wait(last);
+  if (stream) stream->wait();
   lock.lock();
   owner_.run_due_callbacks();
+}
+
+void* AsyncQueue::lend_stream() {
+  std::unique_lock lock(owner_.mutex_);
+  const bool first_time = !std::exchange(program_has_stream_, true);
+  void* const handle = stream_->handle();
+  lock.unlock();
+  if (first_time) owner_.await_downloads(nullptr, SIZE_MAX);  // As in copy_to_host.
+  return handle;
+}
+
+void AsyncQueue::adopt_stream(void* stream) {
+  wait();
+  const std::lock_guard lock(owner_.mutex_);
+  if (stream == stream_->handle()) return;
+  stream_ = owner_.device_.backend().share_stream(stream);
+  program_has_stream_ = true;
 }
 
 AsyncQueue& AsyncQueues::create() {
@@ -95,6 +141,8 @@ AsyncQueue& AsyncQueues::create() {
 }
 
 void AsyncQueues::destroy(AsyncQueue& queue) {
+  // The program may have destroyed its stream by now.
+  queue.program_has_stream_ = false;
   if (!device_.lost()) queue.wait();
   const std::lock_guard lock(mutex_);
   queues_.remove_if([&](const AsyncQueue& other) { return &other == &queue; });

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -15,11 +16,14 @@ class AsyncQueues;
 
 /// No thread stands behind a queue. libgomp's callbacks only free memory, so they run, in order, on whichever thread
 /// next uses a queue after their turn has come.
+///
+/// Under CUDA a queue is also a stream, as in GCC's own plugin: the program may add work of its own to it, and what it
+/// puts on the default stream comes after the queue's.
 class AsyncQueue {
  public:
-  explicit AsyncQueue(AsyncQueues& owner) : owner_(owner) {}
+  explicit AsyncQueue(AsyncQueues& owner);
 
-  /// `from` has been read when this returns.
+  /// Unless it is pinned, `from` has been read when this returns.
   void copy_to_device(DeviceAddress to, const void* from, std::size_t bytes);
   void copy_to_host(void* to, DeviceAddress from, std::size_t bytes);
   void copy_within_device(DeviceAddress to, DeviceAddress from, std::size_t bytes);
@@ -30,6 +34,11 @@ class AsyncQueue {
 
   bool is_idle();
   void wait();
+
+  /// The driver's stream, for the program to use.
+  void* lend_stream();
+  /// Carries on in the program's stream.
+  void adopt_stream(void* stream);
 
   AsyncQueues& owner() const { return owner_; }
 
@@ -44,8 +53,13 @@ class AsyncQueue {
   template <class Operation>
   void submit(Operation&& operation);
   void run_due_callbacks();
+  /// Makes `last_` cover what the program has added to the stream.
+  void catch_up_with_stream();
+  bool moves_in_place(const void* host, std::size_t bytes) const;
 
   AsyncQueues& owner_;
+  std::shared_ptr<SharedStream> stream_;  ///< Null if the driver has none.
+  bool program_has_stream_ = false;
   Fence last_;                       ///< A session is complete only after those that it follows.
   std::vector<Callback> callbacks_;  ///< Oldest first.
   std::size_t called_ = 0;           ///< How many of them have run.

@@ -48,9 +48,13 @@ int count_devices(unsigned requirements) {
   for (Device* device : devices) {
     const auto number = std::ranges::find(gcc_devices(), device) - gcc_devices().begin();
     made.push_back(new PluginDevice(*device, gcc_initial_icvs(number)));
+    // GCC's own plugin calls an AMD GPU by its processor.
+    const DeviceInfo& info = device->info();
+    made.back()->openacc_name =
+        info.architecture == Architecture::amdgcn ? info.target.substr(0, info.target.find(':')) : info.name;
     // With sessions, libgomp decides this for itself from the device's capabilities.
-    made.back()->shares_memory = libgomp.abi == Abi::sessions ? device->info().reaches_pageable_memory
-                                                              : (requirements & requires_shared_memory) != 0;
+    made.back()->shares_memory =
+        libgomp.abi == Abi::sessions ? info.reaches_pageable_memory : (requirements & requires_shared_memory) != 0;
   }
   plugin_devices = made;
   return made.size();
@@ -150,7 +154,7 @@ GOMP_ENTRY std::uintptr_t GOMP_OFFLOAD_openacc_get_property(int number, int prop
         free = plugin_devices[number]->core.backend().memory_usage().free;
       });
       return free;
-    case name: return address_of(info.name.c_str());
+    case name: return address_of(plugin_devices[number]->openacc_name.c_str());
     case vendor_name: return address_of(info.vendor.c_str());
     case driver: return address_of(info.driver.c_str());
     default: return 0;

@@ -208,7 +208,7 @@ GOMP_CHOSEN_ENTRY(page_locked_host_free) { return offers_pinned_memory() ? entry
 GOMP_ENTRY int GOMP_OFFLOAD_is_accessible_ptr(int number, const void* memory, std::size_t bytes) {
   PluginDevice& device = *plugin_devices[number];
   bool accessible = device.shares_memory;
-  succeeds([&] { accessible = accessible || device.core.backend().is_pinned(memory, bytes); });
+  succeeds([&] { accessible = accessible || device.core.backend().is_accessible({address_of(memory), bytes}); });
   return accessible ? 1 : 0;
 }
 

@@ -90,6 +90,27 @@ void exec_session(const LaunchSession* session, const Region* region, std::size_
   async_exec_session(session, region, count, host, dimensions, mapping, nullptr);
 }
 
+/// Points to a CUdevice, which is the low half of the handle.
+void* current_cuda_device() {
+  auto* const handles = static_cast<NativeHandles*>(libgomp.acc_thread());
+  return handles != nullptr ? &handles->device : nullptr;
+}
+
+void* current_cuda_context() {
+  const auto* const handles = static_cast<NativeHandles*>(libgomp.acc_thread());
+  return handles != nullptr ? handles->context : nullptr;
+}
+
+void* cuda_stream(AsyncQueue* queue) {
+  return must_succeed([&] { return queue->lend_stream(); });
+}
+
+int set_cuda_stream(AsyncQueue* queue, void* stream) {
+  return succeeds([&] { queue->adopt_stream(stream); }) ? 1 : 0;
+}
+
+EntryPoint for_cuda(EntryPoint entry) { return vendor.architecture == Architecture::nvptx ? entry : nullptr; }
+
 }  // namespace
 
 GOMP_CHOSEN_ENTRY(openacc_exec) {
@@ -102,16 +123,20 @@ GOMP_CHOSEN_ENTRY(openacc_async_exec) {
   return libgomp.abi == Abi::sessions ? entry_point(async_exec_session) : entry_point(async_exec);
 }
 
-/// A thread's data is the device that it has chosen.
-GOMP_ENTRY PluginDevice* GOMP_OFFLOAD_openacc_create_thread_data(int number) {
+/// A thread's data is the handles of the device that it has chosen. Asking for them makes the device's context the
+/// thread's, as programs that go on to call CUDA expect.
+GOMP_ENTRY NativeHandles* GOMP_OFFLOAD_openacc_create_thread_data(int number) {
   if (shim_keeps_mappings)
     fatal_without_exit_handlers(
         "a library uses OpenACC, and it was loaded after the shim began to serve this process; run with "
         "--runtime=plugin");
-  return plugin_devices[number];
+  NativeHandles* handles = nullptr;
+  if (!succeeds([&] { handles = new NativeHandles(plugin_devices[number]->core.backend().native_handles()); }))
+    fatal_without_exit_handlers("OpenACC cannot start the device");
+  return handles;
 }
 
-GOMP_ENTRY void GOMP_OFFLOAD_openacc_destroy_thread_data(PluginDevice* /*device*/) {}
+GOMP_ENTRY void GOMP_OFFLOAD_openacc_destroy_thread_data(NativeHandles* handles) { delete handles; }
 
 GOMP_ENTRY AsyncQueue* GOMP_OFFLOAD_openacc_async_construct(int number) {
   AsyncQueue* queue = nullptr;
@@ -142,5 +167,13 @@ GOMP_ENTRY void GOMP_OFFLOAD_openacc_async_queue_callback(AsyncQueue* queue, voi
   // libgomp may hold its device lock here, which its exit handler takes.
   if (!succeeds([&] { queue->call({callback, context}); })) fatal_without_exit_handlers("an OpenACC queue has failed");
 }
+
+GOMP_CHOSEN_ENTRY(openacc_cuda_get_current_device) { return for_cuda(entry_point(current_cuda_device)); }
+
+GOMP_CHOSEN_ENTRY(openacc_cuda_get_current_context) { return for_cuda(entry_point(current_cuda_context)); }
+
+GOMP_CHOSEN_ENTRY(openacc_cuda_get_stream) { return for_cuda(entry_point(cuda_stream)); }
+
+GOMP_CHOSEN_ENTRY(openacc_cuda_set_stream) { return for_cuda(entry_point(set_cuda_stream)); }
 
 }  // namespace doorbell::gomp

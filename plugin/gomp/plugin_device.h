@@ -34,6 +34,7 @@ struct PluginDevice {
 
   Device& core;
   const GccDeviceIcvs initial_icvs;
+  std::string openacc_name;
   AsyncQueues queues;
   std::map<const void*, PluginImage> images;  ///< By descriptor. libgomp's device lock guards it.
   bool announced = false;                     ///< To observers. Guarded likewise.

@@ -14,6 +14,7 @@ class HsaBackend final : public Backend {
   void release(MemoryKind kind, DeviceAddress address) override { context_.memory.release(kind, address); }
   MemoryUsage memory_usage() override { return context_.memory.usage(); }
   bool is_pinned(const void* host, std::size_t bytes) override { return context_.memory.is_pinned(host, bytes); }
+  bool is_accessible(DeviceRange range) override { return context_.memory.is_accessible(range); }
 
   std::unique_ptr<Module> load(std::span<const std::string_view> parts) override;
   void raise_limits(const DeviceLimits& limits) override;

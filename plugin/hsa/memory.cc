@@ -117,6 +117,20 @@ bool Memory::is_pinned(const void* host, std::size_t bytes) const {
          bytes <= allocation.sizeInBytes - (address_of(host) - address_of(allocation.hostBaseAddress));
 }
 
+bool Memory::is_accessible(DeviceRange range) {
+  const auto within = [&](DeviceAddress start, std::size_t bytes) {
+    return range.address - start < bytes && range.bytes <= bytes - (range.address - start);
+  };
+  const Allocation allocation(pointer_to(range.address), gpu_.agent);
+  if (allocation.type != HSA_EXT_POINTER_TYPE_UNKNOWN) {
+    return (allocation.is_accessible || allocation.agentOwner.handle == gpu_.agent.handle) &&
+           within(address_of(allocation.agentBaseAddress), allocation.sizeInBytes);
+  }
+  // ROCr keeps no record of migrating memory.
+  const std::lock_guard lock(mutex_);
+  return std::ranges::any_of(sizes_, [&](const auto& ours) { return within(ours.first, ours.second); });
+}
+
 bool Memory::reach(DeviceAddress address) const {
   const Allocation allocation(pointer_to(address), gpu_.agent);
   if (allocation.type == HSA_EXT_POINTER_TYPE_UNKNOWN) return false;

@@ -156,7 +156,7 @@ Gpu describe_gpu(hsa_agent_t agent, const std::vector<hsa_agent_t>& cpus) {
 
   DeviceInfo& info = gpu.info;
   info.architecture = Architecture::amdgcn;
-  info.driver = fmt::format("ROCr, HSA {}.{}", system_info<std::uint16_t>(HSA_SYSTEM_INFO_VERSION_MAJOR),
+  info.driver = fmt::format("HSA Runtime {}.{}", system_info<std::uint16_t>(HSA_SYSTEM_INFO_VERSION_MAJOR),
                             system_info<std::uint16_t>(HSA_SYSTEM_INFO_VERSION_MINOR));
   info.reaches_pageable_memory = system_info<bool>(HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT);
   info.shares_host_memory = (newer_agent_info<std::uint64_t>(agent, memory_properties).value_or(0) & is_apu_property);

@@ -279,4 +279,5 @@ ENTRY cuStreamWaitValue64_v2(StreamHandle stream, const std::uint64_t* word, std
 ENTRY cuEventCreate(EventHandle* event, unsigned) { IN_CONTEXT(*event = create<CUevent_st>()); }
 ENTRY cuEventDestroy_v2(EventHandle event) { return destroy(event); }
 ENTRY cuEventRecord(EventHandle, StreamHandle) { IN_CONTEXT(); }
+ENTRY cuStreamWaitEvent(StreamHandle, EventHandle, unsigned) { IN_CONTEXT(); }
 ENTRY cuEventSynchronize(EventHandle) { IN_CONTEXT(++state.event_waits); }
