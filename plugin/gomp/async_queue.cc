@@ -12,7 +12,7 @@ namespace {
 /// Keeps the search for an overlap short.
 constexpr std::size_t max_pending_downloads = 256;
 
-thread_local bool in_callback = false;
+thread_local bool running_callback = false;
 
 }  // namespace
 
@@ -30,11 +30,13 @@ void AsyncQueue::submit(Operation&& operation) {
   run_due_callbacks();
 }
 
+bool AsyncQueue::in_callback() { return running_callback; }
+
 void AsyncQueue::run_due_callbacks() {
   for (; called_ < callbacks_.size() && owner_.device_.is_complete(callbacks_[called_].turn); ++called_) {
-    in_callback = true;
+    running_callback = true;
     callbacks_[called_].function.call(callbacks_[called_].function.context);
-    in_callback = false;
+    running_callback = false;
   }
   if (2 * called_ < callbacks_.size()) return;
   callbacks_.erase(callbacks_.begin(), callbacks_.begin() + called_);
@@ -149,7 +151,7 @@ void AsyncQueues::destroy(AsyncQueue& queue) {
 }
 
 void AsyncQueues::wait() {
-  if (in_callback) return;
+  if (running_callback) return;
   std::unique_lock lock(mutex_);
   // Queues are destroyed only when the device shuts down, so the place in the list stays good.
   for (AsyncQueue& queue : queues_) {

@@ -40,6 +40,9 @@ class AsyncQueue {
   /// Carries on in the program's stream.
   void adopt_stream(void* stream);
 
+  /// Whether this thread is running some queue's callback.
+  static bool in_callback();
+
   AsyncQueues& owner() const { return owner_; }
 
  private:

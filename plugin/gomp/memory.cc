@@ -109,7 +109,10 @@ GOMP_ENTRY bool GOMP_OFFLOAD_free(int number, void* memory) {
                            is_allocation = allocation && allocation->address == address_of(memory);
                            if (!is_allocation) return libgomp.error("%s", vendor.bad_free_message);
                            device.core.release(allocation->address);
-                           if (profiling()) announce_memory(ProfileEvent::free, {allocation->address, ~std::size_t{0}});
+                           // A callback's release belongs to no construct of this thread's, which may even be inside a
+                           // tool's own callback.
+                           if (profiling() && !AsyncQueue::in_callback())
+                             announce_memory(ProfileEvent::free, {allocation->address, ~std::size_t{0}});
                          });
   return succeeded && is_allocation;
 }

@@ -23,7 +23,7 @@ for runtime in plugin full; do
   expect "$runtime: the default device is one with code" 0 '^device of 1\n$' \
     "${run[@]}" --device=sim:gfx900,gfx906 ./amd
   expect "$runtime: a library for another target" 0 \
-    '^doorbell: [^\n]*libwhere.so[^\n]*gfx900[^\n]*\ndevice of 1\nlibrary: host, 2 runs\n$' \
+    '^doorbell: [^\n]*on the host[^\n]*(\n  )?[^\n]*gfx900[^\n]*\ndevice of 1\nlibrary: host, 2 runs\n$' \
     "${run[@]}" --device=sim:gfx906 ./mixed
   expect "$runtime: a library for another target, mandatory" 1 'doorbell: .*MANDATORY.*gfx900' \
     env OMP_TARGET_OFFLOAD=MANDATORY "${run[@]}" --device=sim:gfx906 ./mixed
