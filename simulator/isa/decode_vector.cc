@@ -191,7 +191,8 @@ void Decoder::decode_packed(Statement& statement) {
   const bool in_one_register = width(semantics.result) == 16;
 
   const auto element = [&](size_t i, unsigned half) {
-    const Type type = semantics.sources[0];
+    // An integer operation takes an inline constant such as 1.0 in its binary32 form.
+    const Type type = is_float(semantics.result) ? semantics.result : Type::u32;
     // An accumulating form names no third source.
     const Operand whole =
         source(Argument(statement.arguments.at(i + 1 < statement.arguments.size() ? i + 1 : 0)), type);

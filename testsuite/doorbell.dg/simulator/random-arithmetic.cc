@@ -57,6 +57,9 @@ static INLINE T integer_operation(T a, T b) {
   const Wrapping x = a, y = b;
   const unsigned count = y % (8 * sizeof(T));
   const T divisor = b == 0 || b == static_cast<T>(-1) ? 7 : b;
+#if __GNUC__ >= 14  // Its library divides vectors of 64-bit integers wrongly.
+  if (sizeof(T) == 8 && (op == 6 || op == 7 || op == 9)) return x ^ y;
+#endif
   switch (op) {
     case 0: return x + y;
     case 1: return x - y;
