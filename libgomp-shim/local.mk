@@ -45,7 +45,9 @@ lib_doorbell_libdoorbell_gcc_la_SOURCES = \
   libgomp-shim/gcc/routines.cc \
   libgomp-shim/gcc/served.h \
   libgomp-shim/gcc/tasks.cc \
-  libgomp-shim/gcc/tasks.h
+  libgomp-shim/gcc/tasks.h \
+  libgomp-shim/gcc/temporaries.cc \
+  libgomp-shim/gcc/temporaries.h
 lib_doorbell_libdoorbell_gcc_la_LIBADD = lib/doorbell/libdoorbell-mapping.la lib/doorbell/libdoorbell.la $(FMT_LIBS) -ldl
 lib_doorbell_libdoorbell_gcc_la_LDFLAGS = $(DROPIN_LDFLAGS) -avoid-version
 

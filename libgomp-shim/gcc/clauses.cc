@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
 #include "libgomp-shim/gcc/libgomp.h"
 #include "plugin/core/error.h"
@@ -84,37 +85,42 @@ constexpr std::array<Meaning, 256> meanings = [] {
   return table;
 }();
 
-void append(std::vector<Item>& items, mapping::HostAddress host, std::size_t size, unsigned short code,
-            unsigned extra_flags) {
+[[noreturn, gnu::cold]] void refuse_kind(unsigned kind) {
+  fail("the program uses a kind of map clause that the shim does not know ({:#04x}); run it with --runtime=plugin",
+       kind);
+}
+
+[[gnu::always_inline]] inline void append(std::vector<Item>& items, mapping::HostAddress host, std::size_t size,
+                                          unsigned short code, unsigned flags) {
   const Meaning meaning = meanings[code & 0xff];
-  if (!meaning.known) [[unlikely]]
-    fail("the program uses a kind of map clause that the shim does not know ({:#04x}); run it with --runtime=plugin",
-         code & 0xff);
+  if (!meaning.known) refuse_kind(code & 0xff);
+  flags |= meaning.flags;
+  if (size == 0) flags &= ~Item::present;
+  if (!libgomp->nulls_unmapped_pointers) flags &= ~Item::null_if_absent;
+  unsigned alignment_log2 = code >> 8;
+  // A section carries the alignment of its pointer, which its first element may lack.
+  if (meaning.kind == Kind::storage) alignment_log2 = std::countr_zero(host | std::size_t{1} << alignment_log2);
+
   Item& item = items.emplace_back();
   item.host = host;
-  item.kind = meaning.kind;
-  item.flags = meaning.flags | extra_flags;
-  item.alignment_log2 = code >> 8;
-  if (item.kind >= Kind::pointer) {
+  if (meaning.kind >= Kind::pointer)
     item.bias = static_cast<std::intptr_t>(size);
-  } else if (item.kind != Kind::value) {
+  else
     item.bytes = size;
-    // A section carries the alignment of its pointer, which its first element may lack.
-    if (item.kind == Kind::storage) item.alignment_log2 = std::min<int>(item.alignment_log2, std::countr_zero(host));
-    if (size == 0) item.flags &= ~Item::present;
-  }
-  if (item.has(Item::null_if_absent) && !libgomp->nulls_unmapped_pointers) item.flags &= ~Item::null_if_absent;
+  item.kind = meaning.kind;
+  item.alignment_log2 = alignment_log2;
+  item.flags = flags;
 }
 
 /// The address of a clause with an iterator leads to a count, and that many pairs of an address and a size.
-void append_iterations(std::vector<Item>& items, const std::uintptr_t* list, unsigned short code) {
+[[gnu::noinline]] void append_iterations(std::vector<Item>& items, const std::uintptr_t* list, unsigned short code) {
   if (list[0] == 0) append(items, 0, 0, firstprivate_word, Item::argument);
   for (std::size_t index = 0; index < list[0]; ++index)
     append(items, list[1 + 2 * index], list[2 + 2 * index], code, index == 0 ? Item::argument : 0);
 }
 
 /// An attachment after a private array names the clause that holds the array's private descriptor.
-void attach_privately(const MapClauses& clauses, std::vector<Item>& items) {
+[[gnu::noinline]] void attach_privately(const MapClauses& clauses, std::vector<Item>& items) {
   Item& attachment = items.back();
   const std::size_t holder = (attachment.host - address_of(clauses.addresses)) / sizeof(void*);
   if (holder >= clauses.count) return;
@@ -136,19 +142,17 @@ constexpr std::uintptr_t depend_inoutset = 5;
 }  // namespace
 
 void decode(const MapClauses& clauses, std::vector<Item>& items) {
-  for (std::size_t index = 0; index < clauses.count; ++index) {
-    const unsigned short code = clauses.kinds[index];
-    if (clauses.sizes[index] == SIZE_MAX && libgomp->is_16_or_later) [[unlikely]] {
-      append_iterations(items, static_cast<const std::uintptr_t*>(clauses.addresses[index]), code);
-      continue;
-    }
-    append(items, address_of(clauses.addresses[index]), clauses.sizes[index], code, Item::argument);
-    if (index == 0) continue;
-    const auto kind = static_cast<std::uint8_t>(code);
-    const auto previous = static_cast<std::uint8_t>(clauses.kinds[index - 1]);
-    if (kind == attach && previous == firstprivate) attach_privately(clauses, items);
-    if (kind == always_pointer && previous == empty_section && libgomp->nulls_unmapped_pointers)
-      items.back().flags |= Item::null_if_absent;
+  const auto [count, addresses, sizes, kinds] = clauses;
+  std::uint8_t previous = plain;
+  for (std::size_t index = 0; index < count; ++index) {
+    const auto kind = static_cast<std::uint8_t>(kinds[index]);
+    if (sizes[index] == SIZE_MAX && libgomp->is_16_or_later) [[unlikely]]
+      append_iterations(items, static_cast<const std::uintptr_t*>(addresses[index]), kinds[index]);
+    else
+      append(items, address_of(addresses[index]), sizes[index], kinds[index],
+             Item::argument | (kind == always_pointer && previous == empty_section ? Item::null_if_absent : 0));
+    if (std::exchange(previous, kind) == firstprivate && kind == attach) [[unlikely]]
+      attach_privately(clauses, items);
   }
 }
 

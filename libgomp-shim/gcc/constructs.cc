@@ -4,6 +4,7 @@
 #include "libgomp-shim/gcc/libgomp.h"
 #include "libgomp-shim/gcc/served.h"
 #include "libgomp-shim/gcc/tasks.h"
+
 #include "libgomp-shim/mapping/construct.h"
 #include "libgomp-shim/mapping/devices.h"
 #include "libgomp-shim/mapping/per_thread.h"
@@ -18,7 +19,7 @@ using mapping::Construct;
 using mapping::Target;
 
 /// Null for the host.
-Target* construct_target(int device) {
+inline Target* construct_target(int device) {
   if (device == gomp_device::host) return nullptr;
   return mapping::find_target(routine_device(device == gomp_device::from_icv ? gomp_device::named_default : device));
 }
@@ -83,6 +84,7 @@ void GOMP_target_ext(const void* caller, int device, void (*region)(void*), std:
   }
 
   Construct::Lease construct = decoded(*target, Action::region, {.code = caller}, {count, addresses, sizes, kinds});
+
   construct->kernel = kernel;
   read_gcc_launch_arguments(args, target->device().info().architecture, construct->request);
   if (construct->request.teams != 1) initial_icvs(*target).apply_to(construct->request);

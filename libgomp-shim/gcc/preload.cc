@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <type_traits>
 
 #include "libgomp-shim/gcc/calls.h"
 #include "libgomp-shim/gcc/dynamic_object.h"
@@ -17,6 +18,7 @@ namespace doorbell::gcc {
 namespace {
 
 std::atomic<const Front*> loaded_front = nullptr;
+std::atomic<const Front*> serving = nullptr;
 std::atomic<bool> libgomp_in_use = false;
 std::atomic<bool> tasks_missed = false;
 
@@ -57,7 +59,7 @@ bool clang_uses_doorbell() {
   return found;
 }
 
-const Front* serving_front(const void* caller) {
+[[gnu::noinline]] const Front* find_serving_front(const void* caller) {
   const Front* loaded = front();
   if (!loaded) [[unlikely]] {
     if (libgomp_in_use.load(std::memory_order_relaxed) || !clang_uses_doorbell()) {
@@ -66,7 +68,9 @@ const Front* serving_front(const void* caller) {
     }
     loaded = &load_front(caller);
   }
-  return loaded->serves() ? loaded : nullptr;
+  if (!loaded->serves()) return nullptr;
+  serving.store(loaded, std::memory_order_release);
+  return loaded;
 }
 
 /// With no OpenMP runtime in the process, the caller found this function by a weak reference or by `dlsym`, and there
@@ -76,6 +80,14 @@ Result call_next(NextDefinition& next, const void* caller, Parameters... argumen
   if (auto* const function = next.get<Result(Parameters...)>(caller)) [[likely]]
     return function(arguments...);
   return Result();
+}
+
+/// Out of line, so that the usual path saves no registers.
+template <class Result, class... Parameters>
+[[gnu::noinline]] Result route(Result (*Front::*call)(const void*, Parameters...), NextDefinition& next,
+                               const void* caller, std::type_identity_t<Parameters>... arguments) {
+  if (const Front* served = find_serving_front(caller)) return (served->*call)(caller, arguments...);
+  return call_next<Result>(next, caller, arguments...);
 }
 
 void before_dependent_task(void** depend, bool creates_task) {
@@ -100,10 +112,11 @@ void after_wait() {
   }                                                                \
   __asm__(".symver " #name "," #name "@@@" version);
 
-#define DOORBELL_DEVICE_CALL(Result, name, version, parameters, arguments)                                  \
-  DOORBELL_INTERPOSE(Result, name, version, parameters, {                                                   \
-    if (const Front* served = serving_front(caller)) return served->name(caller DOORBELL_UNWRAP arguments); \
-    return call_next<Result>(next, caller DOORBELL_UNWRAP arguments);                                       \
+#define DOORBELL_DEVICE_CALL(Result, name, version, parameters, arguments) \
+  DOORBELL_INTERPOSE(Result, name, version, parameters, {                  \
+    if (const Front* served = serving.load(std::memory_order_acquire))     \
+      return served->name(caller DOORBELL_UNWRAP arguments);               \
+    return route(&Front::name, next, caller DOORBELL_UNWRAP arguments);    \
   })
 
 #define DOORBELL_WAIT(name, version, parameters, arguments)  \

@@ -8,6 +8,9 @@
 
 #include "libgomp-shim/gcc/clauses.h"
 #include "libgomp-shim/gcc/libgomp.h"
+#include "libgomp-shim/gcc/temporaries.h"
+#include "libgomp-shim/mapping/devices.h"
+#include "libgomp-shim/mapping/per_thread.h"
 #include "libgomp-shim/mapping/timeline.h"
 #include "plugin/core/log.h"
 #include "plugin/gomp/carrier.h"
@@ -48,7 +51,8 @@ class HostDependences {
   std::bitset<1 << bits_log2> read_;
   std::bitset<1 << bits_log2> written_;
 };
-thread_local HostDependences host_dependences;
+
+HostDependences& host_dependences() { return mapping::per_thread<HostDependences>(); }
 
 /// Whether this thread's `nowait` constructs do without carriers.
 bool waits_are_interposed() { return libgomp->level() == 0 && libgomp->waits_are_known; }
@@ -109,10 +113,21 @@ class ConstructCarrier : public gomp::Carrier {
   std::atomic<unsigned> events_ = 2;
 };
 
+/// Reads what will not outlast the compiler's call.
+void detach_from_caller(Construct& construct, void** depend, std::span<const Dependence> dependences) {
+  if (construct.action() != mapping::Action::region) return;
+  if (may_have_bounds(construct.items)) {
+    if (host_dependences().may_precede(dependences)) libgomp->taskwait_depend(depend);
+    Timeline::of_this_thread().wait_to_follow(dependences, construct.target());
+  }
+  make_temporaries_private(construct.items, construct.target().number());
+  construct.capture();
+}
+
 void carry(Construct::Lease construct, void** depend, std::span<const Dependence> dependences) {
   // libgomp drops the carrier of a cancelled construct, which must then not have started.
-  if (host_dependences.may_precede(dependences) || libgomp->cancellation()) {
-    host_dependences.add(dependences);
+  if (host_dependences().may_precede(dependences) || libgomp->cancellation()) {
+    host_dependences().add(dependences);
     (new ConstructCarrier(std::move(construct)))->hand_to_libgomp(depend);
   } else {
     auto* const carrier = new ConstructCarrier(nullptr);
@@ -123,28 +138,19 @@ void carry(Construct::Lease construct, void** depend, std::span<const Dependence
 
 }  // namespace
 
-void await_earlier_transfers() {
-  if (Timeline* timeline = Timeline::busy_on_this_thread()) [[unlikely]]
-    timeline->wait({});
-}
-
-void execute(Construct::Lease construct, unsigned flags, void** depend) {
-  const bool nowait = (flags & gomp_flag::nowait) != 0;
-  if (!nowait && !depend) [[likely]] {
-    await_earlier_transfers();
-    return construct->run();
-  }
-
-  construct->capture();
+void execute_as_task(Construct::Lease construct, unsigned flags, void** depend) {
   const Dependences dependences(depend);
-  if (nowait && libgomp->owns_tasks && !libgomp->in_final()) {
-    if (waits_are_interposed()) {
+  if ((flags & gomp_flag::nowait) != 0 && libgomp->owns_tasks && !libgomp->in_final()) {
+    const bool needs_carrier = !waits_are_interposed();
+    if (!needs_carrier || ConstructCarrier::available()) {
+      detach_from_caller(*construct, depend, dependences.list());
+      if (needs_carrier) return carry(std::move(construct), depend, dependences.list());
       // Host tasks are deferred even here, if libgomp has ever been given a `nowait` construct on this thread.
-      if (host_dependences.may_precede(dependences.list())) libgomp->taskwait_depend(depend);
+      if (host_dependences().may_precede(dependences.list())) libgomp->taskwait_depend(depend);
       return Timeline::of_this_thread().submit(std::move(construct), dependences.list());
     }
-    if (ConstructCarrier::available()) return carry(std::move(construct), depend, dependences.list());
   }
+  construct->capture();
   if (depend) libgomp->taskwait_depend(depend);
   if (Timeline* timeline = Timeline::busy_on_this_thread()) timeline->wait(dependences.list());
   construct->run();
@@ -161,7 +167,7 @@ unsigned before_host_fallback(unsigned flags, void** depend) {
 
 void before_dependent_task(void** depend, bool creates_task) {
   const Dependences dependences(depend);
-  if (creates_task) host_dependences.add(dependences.list());
+  if (creates_task) host_dependences().add(dependences.list());
   if (Timeline* timeline = Timeline::busy_on_this_thread(); timeline && waits_are_interposed())
     timeline->wait(dependences.list());
 }

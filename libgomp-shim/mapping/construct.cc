@@ -19,12 +19,12 @@ constexpr std::size_t largest_held = 64_KiB;
 /// Constructs that nobody has leased. They are never freed, because mappings remember their flights.
 class Spares {
  public:
-  static Spares& instance() {
+  [[gnu::noinline]] static Spares& instance() {
     static Spares& spares = *new Spares;
     return spares;
   }
 
-  Construct* take() {
+  [[gnu::noinline]] Construct* take() {
     const std::lock_guard lock(mutex_);
     if (constructs_.empty()) return nullptr;
     Construct* const construct = constructs_.back();
@@ -32,7 +32,7 @@ class Spares {
     return construct;
   }
 
-  void put(Construct* construct) {
+  [[gnu::noinline]] void put(Construct* construct) {
     const std::lock_guard lock(mutex_);
     constructs_.push_back(construct);
   }
@@ -114,10 +114,10 @@ class Construct::Execution {
 
   ConstructScope announce(bool nowait) const {
     const Site& site = construct_.site_;
-    constexpr ConstructKind kinds[][2] = {{ConstructKind::target, ConstructKind::target},
-                                          {ConstructKind::enter_data, ConstructKind::data_begin},
-                                          {ConstructKind::exit_data, ConstructKind::data_end},
-                                          {ConstructKind::update, ConstructKind::update}};
+    static constexpr ConstructKind kinds[][2] = {{ConstructKind::target, ConstructKind::target},
+                                                 {ConstructKind::enter_data, ConstructKind::data_begin},
+                                                 {ConstructKind::exit_data, ConstructKind::data_end},
+                                                 {ConstructKind::update, ConstructKind::update}};
     const ConstructKind kind = kinds[static_cast<unsigned>(construct_.action_)][site.is_data_region];
     return {{kind, nowait, site.code, site.source}, construct_.target_->number()};
   }
@@ -133,6 +133,7 @@ class Construct::Execution {
   }
 
   void carry_out(const Kernel* kernel) {
+    if (!kernel && planner_.plan.only_releases()) return release();
     if (needs_session(kernel)) {
       Session session(device());
       fill(session, kernel);

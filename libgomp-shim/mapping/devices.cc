@@ -103,11 +103,8 @@ class Registry {
   Target& target(int number) const { return *targets_[number]; }
 
   Target* find(int number) {
-    if (const int devices = count(); number < 0 || number >= devices) [[unlikely]] {
-      if (settings().offload != OffloadPolicy::mandatory || (devices != 0 && is_host(number))) return nullptr;
-      if (devices == 0) explain(nullptr);
-      fail("OMP_TARGET_OFFLOAD is MANDATORY, but there is no device {}: the devices are 0 to {}", number, devices - 1);
-    }
+    if (number < 0 || number >= count()) [[unlikely]]
+      return absent(number);
     Target& target = *targets_[number];
     if (target.loaded_revision_.load(std::memory_order_acquire) == revision_.load(std::memory_order_acquire)) [[likely]]
       return &target;
@@ -138,6 +135,13 @@ class Registry {
     unsigned revision;
   };
 
+  [[gnu::noinline]] Target* absent(int number) {
+    const int devices = count();
+    if (settings().offload != OffloadPolicy::mandatory || (devices != 0 && is_host(number))) return nullptr;
+    if (devices == 0) explain(nullptr);
+    fail("OMP_TARGET_OFFLOAD is MANDATORY, but there is no device {}: the devices are 0 to {}", number, devices - 1);
+  }
+
   Snapshot snapshot() {
     const std::lock_guard lock(images_mutex_);
     return {images_, shared_memory_, revision_};
@@ -158,7 +162,7 @@ class Registry {
     return reason;
   }
 
-  void number_devices() {
+  [[gnu::noinline]] void number_devices() {
     if (forked_ || exiting_) return;
     const std::lock_guard lock(loading_mutex_);
     const Snapshot state = snapshot();
@@ -190,7 +194,7 @@ class Registry {
     count_ = count + 1;
   }
 
-  bool load_images(Target& target) {
+  [[gnu::noinline]] bool load_images(Target& target) {
     if (forked_)
       fail(
           "this process was forked after its parent had used a device, and drivers cannot be used across a fork. "

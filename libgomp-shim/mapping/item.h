@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include "plugin/core/memory.h"
@@ -85,6 +86,12 @@ struct Item {
   DeviceAddress result = 0;
 
   bool has(unsigned any_of) const { return (flags & any_of) != 0; }
+  /// The value of the pointer at `host`, which a packed structure may leave unaligned.
+  HostAddress host_pointer() const {
+    HostAddress value;
+    std::memcpy(&value, pointer_to(host), sizeof value);
+    return value;
+  }
   /// What it maps.
   HostRange range() const { return {host, host + (kind == Kind::pointer ? sizeof(void*) : bytes)}; }
 };

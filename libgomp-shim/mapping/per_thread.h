@@ -8,14 +8,10 @@ namespace doorbell::mapping {
 
 /// Null until this thread has called `per_thread<T>`.
 template <class T>
-inline thread_local T* existing_per_thread = nullptr;
+[[gnu::tls_model("initial-exec")]] inline thread_local T* existing_per_thread = nullptr;
 
-/// This thread's T, which is destroyed when the thread ends. Unlike a thread_local object it outlasts the start of
-/// `exit`, whose handlers may offload.
 template <class T>
-T& per_thread() {
-  if (T* const existing = existing_per_thread<T>) [[likely]]
-    return *existing;
+[[gnu::noinline]] T& make_per_thread() {
   static const pthread_key_t key = [] {
     pthread_key_t created;
     const auto destroy = [](void* value) {
@@ -27,6 +23,14 @@ T& per_thread() {
   }();
   pthread_setspecific(key, existing_per_thread<T> = new T);
   return *existing_per_thread<T>;
+}
+
+/// This thread's T, which is destroyed when the thread ends. Unlike a thread_local object it outlasts the start of
+/// `exit`, whose handlers may offload.
+template <class T>
+T& per_thread() {
+  T* const existing = existing_per_thread<T>;
+  return existing ? *existing : make_per_thread<T>();
 }
 
 }  // namespace doorbell::mapping

@@ -1,8 +1,8 @@
 #include "libgomp-shim/mapping/planner.h"
 
 #include <algorithm>
-#include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "plugin/core/events.h"
 #include "plugin/core/settings.h"
@@ -20,12 +20,6 @@ constexpr std::size_t pool_alignment = 256;
 /// construct has joined the mapping. Above this size, a second submission costs less than a wasted copy might.
 constexpr std::size_t largest_early_copy = 2_MiB;
 
-HostAddress read_pointer(HostAddress pointer) {
-  HostAddress value;
-  std::memcpy(&value, pointer_to(pointer), sizeof value);
-  return value;
-}
-
 DeviceAddress untranslated(const Item& item, HostAddress host) { return item.has(Item::null_if_absent) ? 0 : host; }
 
 bool misses_part(const Item& item, const Mapping& mapping) {
@@ -36,7 +30,7 @@ bool misses_part(const Item& item, const Mapping& mapping) {
 
 // What entering, exiting and updating share.
 
-void Planner::begin() {
+inline void Planner::begin() {
   plan.clear();
   mappings_.clear();
   references_.clear();
@@ -47,11 +41,11 @@ void Planner::refuse(Rule rule, const Item& item, HostRange existing) const {
   throw MappingError(rule, item, existing, target_->number(), *site_);
 }
 
-bool Planner::is_new(const Mapping& mapping) const {
+inline bool Planner::is_new(const Mapping& mapping) const {
   return mapping.leader->flight_created_it && mapping.leader->flight == flight.number();
 }
 
-void Planner::follow(const Mapping& mapping) {
+inline void Planner::follow(const Mapping& mapping) {
   const Flight::Number& other = mapping.leader->flight;
   if (other.landed() || other == flight.number()) return;
   if (plan.await_on_device.empty() || plan.await_on_device.back() != other) plan.await_on_device.push_back(other);
@@ -69,13 +63,12 @@ void Planner::copy(std::vector<Plan::Copy>& copies, const Item& item, const Mapp
   });
 }
 
-void Planner::add_reference(const Item& item, Mapping& mapping) {
+inline void Planner::add_reference(const Item& item, Mapping& mapping) {
   references_.push_back({mapping.leader, item.has(Item::hold) && !region_, item.has(Item::remove)});
 }
 
 /// Leaves one reference per mapping and kind of count.
 void Planner::merge_references() {
-  if (references_.size() < 2) return;
   std::ranges::sort(references_, std::greater{});  // Puts a removal before a release.
   const auto repeats = std::ranges::unique(
       references_, [](const Reference& a, const Reference& b) { return a.leader == b.leader && a.hold == b.hold; });
@@ -144,7 +137,7 @@ bool Planner::try_enter(std::span<Item> items, bool exclusive) {
   for (std::size_t index = 0; copies_back_ && index < items.size(); ++index)
     if ((items[index].progress & copied_back) != 0) copy(plan.to_host, items[index], *mappings_[index]);
 
-  merge_references();
+  if (references_.size() > 1) merge_references();
   for (const auto& [leader, hold, remove] : references_) {
     if (region_) {
       leader->regions.fetch_add(1, std::memory_order_relaxed);
@@ -235,7 +228,7 @@ bool Planner::place_descriptor(std::span<Item> items, Mapping*& mapping) {
   bool sets_null = false;
   for (Item& pointer : items.subspan(1)) {
     if (pointer.kind != Kind::pointer || !descriptor.range().contains(pointer.range())) break;
-    const bool null = read_pointer(pointer.host) == 0;
+    const bool null = pointer.host_pointer() == 0;
     if (!is_created && !pointer.has(Item::always) && (null || !was_null)) break;
     pointer.progress |= to_be_set;
     sets_any = true;
@@ -304,7 +297,7 @@ void Planner::set_links(const Mapping& mapping) {
     plan.stores.push_back({link->second.pointer, mapping.translate(link->first)});
 }
 
-void Planner::refer(Item& item, Mapping& mapping) {
+inline void Planner::refer(Item& item, Mapping& mapping) {
   Mapping& leader = *mapping.leader;
   if (!is_new(leader)) {
     follow(leader);
@@ -329,13 +322,13 @@ void Planner::resolve_address(Item& item) {
   if (is_section) {
     refer(item, *mapping);
   } else {
-    plan.shows_addresses = true;
+    plan.shows_addresses = !region_;
     follow(*mapping);
   }
 }
 
 DeviceAddress Planner::pointer_value(const Item& item) const {
-  const HostAddress value = read_pointer(item.host);
+  const HostAddress value = item.host_pointer();
   if (value == 0) return 0;
   const HostAddress section = value + item.bias;
   const Mapping* target = item.kind == Kind::pointer ? table_->pointed_at(section) : table_->holding(section);
@@ -410,7 +403,7 @@ void Planner::exit(std::span<const Item> items, bool undoes_entry) {
       add_reference(item, *mapping);
     }
   }
-  merge_references();
+  if (references_.size() > 1) merge_references();
   leave(items, undoes_entry);
 }
 
@@ -452,7 +445,7 @@ void Planner::leave(std::span<const Item> items, bool undoes_entry) {
   }
 }
 
-void Planner::drop_references() {
+inline void Planner::drop_references() {
   for (const auto& [leader, hold, remove] : references_) {
     if (region_) {
       leader->regions.fetch_sub(1, std::memory_order_relaxed);
@@ -468,7 +461,7 @@ void Planner::detach(const Item& item) {
   Mapping& leader = *holder->leader;
   if (leader.unused()) return;
   follow(leader);
-  plan.stores.push_back({holder->translate(item.host), read_pointer(item.host)});
+  plan.stores.push_back({holder->translate(item.host), item.host_pointer()});
   // The next attachment must not be overtaken by this store.
   leader.flight = flight.number();
   leader.flight_created_it = false;

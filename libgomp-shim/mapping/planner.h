@@ -46,6 +46,9 @@ struct Plan {
 
   void clear();
   bool transfers() const { return !to_device.empty() || !stores.empty() || !to_host.empty(); }
+  bool only_releases() const {
+    return !transfers() && await_on_host.empty() && await_on_device.empty() && !shows_addresses;
+  }
   /// Room in the pack, at `offset` modulo `alignment`; 0 if there is none.
   DeviceAddress take_from_pack(std::size_t bytes, std::size_t alignment, std::size_t offset);
 };

@@ -47,7 +47,7 @@ class TableLock {
   };
 
   static unsigned own_slot() {
-    thread_local unsigned slot = slot_count;
+    [[gnu::tls_model("initial-exec")]] thread_local unsigned slot = slot_count;
     if (slot == slot_count) [[unlikely]]
       slot = threads_++ % slot_count;
     return slot;

@@ -52,6 +52,14 @@ class Timeline::State {
     for_each_predecessor(dependences, next_, [this](Serial predecessor) { wait_for(predecessor); });
   }
 
+  void wait_to_follow(std::span<const Dependence> dependences, const Target& target) {
+    for_each_predecessor(dependences, next_, [&](Serial predecessor) {
+      const Job& job = slot(predecessor);
+      poll_until([&] { return job.phase.load(std::memory_order_acquire) != Phase::blocked; });
+      if (job.target != &target || !job.started.chainable) wait_for(predecessor);
+    });
+  }
+
   void wait_for_all() {
     for (Serial serial = oldest_.load(std::memory_order_acquire); serial != next_; ++serial)
       if (!wait_for(serial)) return;
@@ -323,6 +331,10 @@ bool Timeline::when_done(std::span<const Dependence> dependences, Completion com
 }
 
 void Timeline::wait(std::span<const Dependence> dependences) { state_->wait(dependences); }
+
+void Timeline::wait_to_follow(std::span<const Dependence> dependences, const Target& target) {
+  state_->wait_to_follow(dependences, target);
+}
 
 void Timeline::wait_for_all() { state_->wait_for_all(); }
 

@@ -47,6 +47,9 @@ class DOORBELL_API Timeline {
   /// Waits for the constructs that a task with these dependences would follow, and for any data construct that was
   /// submitted with none: programs rely on those being done in order.
   void wait(std::span<const Dependence> dependences);
+  /// Waits only for those of them that a region on `target` could not follow on the device. The rest change neither
+  /// the host's memory nor what is mapped.
+  void wait_to_follow(std::span<const Dependence> dependences, const Target& target);
   void wait_for_all();
 
  private:
