@@ -52,6 +52,8 @@ struct KernelDispatch {
   bool prints = false;
   /// The function takes a device::Parcel that holds `arguments`, and so moves the batch's data and signals by itself.
   bool takes_envelope = false;
+  /// There are more groups than the device holds at once, so what each group does as it starts and ends adds up.
+  bool runs_in_waves = false;
   /// A resident dispatcher that can run this dispatch in place of a launch, and the function's number there.
   const Function* dispatcher = nullptr;
   std::uint32_t dispatcher_slot = 0;

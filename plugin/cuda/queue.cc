@@ -24,6 +24,9 @@ Geometry geometry_of(const KernelDispatch& dispatch) {
   return {dispatch.groups, dispatch.group_lanes, dispatch.dynamic_group_bytes};
 }
 
+/// Each team's part in that takes two fences, which also empty its SM's cache.
+bool does_whole_batch(const KernelDispatch& dispatch) { return dispatch.takes_envelope && !dispatch.runs_in_waves; }
+
 BlockCopy::Side side_of(const BlockTransfer::Side& side, const BlockTransfer& transfer) {
   const std::size_t row_pitch = std::max(side.row_pitch, transfer.row_bytes);
   return {.address = side.first,
@@ -50,13 +53,13 @@ class CudaQueue final : public Queue {
   Ticket submit(const Batch& batch) override {
     const bool stamps_itself =
         timing_ != 0 && (batch.dispatch != nullptr
-                             ? batch.dispatch->takes_envelope
+                             ? does_whole_batch(*batch.dispatch)
                              : kernels_move_data_ && EnvelopeWriter::takes(batch.in.empty() ? batch.out : batch.in));
     return submission(
         [&](Ticket ticket) {
           if (batch.dispatch == nullptr) return move_only(batch, ticket);
           kernels_[stream_.last_ticket() % kernels_.size()].store(batch.dispatch->function, std::memory_order_relaxed);
-          if (batch.dispatch->takes_envelope)
+          if (does_whole_batch(*batch.dispatch))
             launch_with_envelope(batch, ticket);
           else
             launch_between_moves(batch, ticket);
@@ -212,7 +215,13 @@ class CudaQueue final : public Queue {
   void launch_between_moves(const Batch& batch, Ticket ticket) {
     const KernelDispatch& dispatch = *batch.dispatch;
     move(batch.in, 0, Route::to_device);
-    stream_.launch(*dispatch.function, geometry_of(dispatch), dispatch.arguments());
+    if (dispatch.takes_envelope) {
+      device::Parcel parcel;
+      const EnvelopeWriter arguments_only(parcel.envelope, dispatch.arguments());
+      stream_.launch(*dispatch.function, geometry_of(dispatch), parcel, false);
+    } else {
+      stream_.launch(*dispatch.function, geometry_of(dispatch), dispatch.arguments());
+    }
     if (dispatch.prints) output_.mark(stream_.handle(), stream_.last_ticket());
     move(batch.out, ticket, Route::to_host);
   }

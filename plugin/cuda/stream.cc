@@ -56,9 +56,9 @@ void Stream::launch(const Function& function, const Geometry& geometry, std::spa
                bytes != 0 ? buffer : nullptr);
 }
 
-void Stream::launch(const Function& function, const Geometry& geometry, device::Parcel& parcel) {
+void Stream::launch(const Function& function, const Geometry& geometry, device::Parcel& parcel, bool tallies) {
   parcel.mailbox = mailbox();
-  parcel.tally = tally();
+  parcel.tally = tallies ? tally() : nullptr;
   launch(function, geometry, std::as_bytes(std::span(&parcel, 1)));
 }
 

@@ -41,7 +41,7 @@ class Stream {
 
   void launch(const Function& function, const Geometry& geometry, std::span<const std::byte> arguments);
   /// Launches a kernel that takes a parcel.
-  void launch(const Function& function, const Geometry& geometry, device::Parcel& parcel);
+  void launch(const Function& function, const Geometry& geometry, device::Parcel& parcel, bool tallies = true);
 
   bool may_reside() const { return policy_.allows(); }
   /// Gives the parcel's envelope to the resident dispatcher if that is `dispatcher`, or if any will do because the

@@ -4,14 +4,16 @@
 #include "plugin/device/gcc_team.h"
 
 namespace doorbell::device {
-namespace {
 
 struct alignas(16) Stacks {
   char bytes[RegionArguments::shared_stack_bytes];
 };
 
+// With external linkage, or Clang would declare each inside the function that uses it, which is then copied.
 DEFINE_SHARED DEVICE_SHARED Stacks shared_stacks;
 DEFINE_SHARED DEVICE_SHARED uint32_t elected;
+
+namespace {
 
 /// Thread 0 decides, and the whole block learns the answer.
 template <class Decide>
@@ -79,6 +81,7 @@ DEVICE_KERNEL void doorbell_region_kernel(const Parcel parcel) {
   take_envelope(parcel);
   if (parcel.envelope.in_count != 0) deliver_before_all_teams(parcel.tally);
   doorbell_run_team();
+  if (parcel.tally == nullptr) return;
   if (parcel.envelope.out_count == 0) {
     if (first_thread() && finishes_last(parcel.tally, blocks())) conclude_region();
   } else if (elect([&] { return finishes_last(parcel.tally, blocks()); })) {

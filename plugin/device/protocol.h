@@ -73,8 +73,8 @@ struct Tally {
 /// The parameter of every kernel that takes an envelope.
 struct Parcel {
   Mailbox* mailbox;
-  Tally* tally;
-  uint32_t next_stamp;          ///< Of the first envelope that a dispatcher will find in the ring.
+  Tally* tally;         ///< Null: the kernel only takes its arguments from the envelope, and its teams go uncounted.
+  uint32_t next_stamp;  ///< Of the first envelope that a dispatcher will find in the ring.
   uint32_t linger_nanoseconds;  ///< How long a dispatcher waits for another.
   Envelope envelope;
 };

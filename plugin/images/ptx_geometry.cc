@@ -11,6 +11,7 @@ namespace {
 using device::warp_lanes;
 
 constexpr std::uint32_t default_threads = device::RegionArguments::default_workers;
+constexpr std::uint32_t max_preferred_workers = 15;
 /// Where the program can count its teams, or they queue for a lock.
 constexpr std::uint32_t modest_teams_per_unit = 3;
 /// Teams beyond those that fit at once even out uneven work, as long as each has enough to pay for its start.
@@ -19,9 +20,10 @@ constexpr std::uint64_t min_rounds_per_extra_team = 8;
 
 std::uint64_t divide_up(std::uint64_t value, std::uint64_t divisor) { return (value + divisor - 1) / divisor; }
 
-std::uint32_t lean_workers(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request) {
+std::uint32_t lean_workers(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
+                           std::uint32_t preferred) {
   if (!plan.has_parallel) return 0;
-  std::uint64_t workers = default_threads;
+  std::uint64_t workers = preferred;
   if (request.thread_limit > 0) workers = divide_up(request.thread_limit, plan.threads_are_lanes ? warp_lanes : 1);
   return std::min<std::uint64_t>(workers, limits.max_warps() - 1);
 }
@@ -68,8 +70,22 @@ std::uint32_t PtxLimits::resident_blocks(std::uint32_t warps, std::uint32_t dyna
   return std::max(per_unit, 1U) * device.compute_units;
 }
 
-PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request) {
-  const std::uint32_t workers = lean_workers(limits, plan, request);
+std::uint32_t preferred_workers(const PtxLimits& limits, const ptx::LeanPlan& plan) {
+  if (!plan.scales_freely || plan.grain == ptx::LeanPlan::Grain::team || !enabled(Optimisation::geometry))
+    return default_threads;
+  // Only lanes can be more than omp_get_max_threads says, since the program cannot count them.
+  const std::uint32_t most =
+      std::min(plan.threads_are_lanes ? max_preferred_workers : default_threads, limits.max_warps() - 1);
+  const auto resident = [&](std::uint32_t workers) { return limits.resident_blocks(workers + 1) * workers; };
+  std::uint32_t best = std::min(default_threads - 1, most);
+  for (std::uint32_t workers = best + 1; workers <= most; ++workers)
+    if (resident(workers) > resident(best)) best = workers;
+  return best;
+}
+
+PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
+                          std::uint32_t preferred) {
+  const std::uint32_t workers = lean_workers(limits, plan, request, preferred);
   return {static_cast<std::uint32_t>(std::min<std::uint64_t>(lean_teams(limits, plan, request, workers), INT32_MAX)),
           workers + 1};
 }

@@ -25,8 +25,11 @@ struct PtxLimits {
   std::uint32_t max_warps() const;
 };
 
+/// The size of team that keeps the most workers on the device, where the size is ours to choose.
+std::uint32_t preferred_workers(const PtxLimits& limits, const ptx::LeanPlan& plan);
 /// On our runtime, where one of the warps is the initial thread's.
-PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request);
+PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
+                          std::uint32_t preferred);
 PtxGeometry gcc_runtime_geometry(const PtxLimits& limits, const LaunchRequest& request,
                                  std::uint32_t dynamic_group_bytes);
 

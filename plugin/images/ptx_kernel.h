@@ -39,6 +39,7 @@ class PtxKernel final : public Kernel {
   Function function_;
   std::array<std::uint32_t, 3> fixed_dimensions_;
   Service* service_;
+  std::uint32_t preferred_workers_;
 };
 
 /// Runs an image's constructors or destructors, on one lane.

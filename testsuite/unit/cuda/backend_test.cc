@@ -126,6 +126,7 @@ TEST_F(Cuda, BatchesOfEveryShapeKeepTheirOrderAroundTheDispatcher) {
     KernelDispatch dispatch;
     dispatch.function = &plain;
     dispatch.takes_envelope = shape >= 2;
+    dispatch.runs_in_waves = shape == 2 && random() % 2 == 0;
     dispatch.dispatcher = shape >= 3 ? &dispatcher : nullptr;
     dispatch.dispatcher_slot = 1;
     if (random() % 40 == 0) {
