@@ -56,6 +56,8 @@ class Backend {
   /// Returns once the program's own work that the stock runtimes would have followed is complete: CUDA's default
   /// stream.
   virtual void await_foreign_work() {}
+  /// False while nothing else in the process can be using the driver. Cheap.
+  virtual bool may_have_foreign_work() { return false; }
   /// Flushes the output that the driver holds for kernels, and leaves nothing of ours running on the device.
   virtual void quiesce() {}
 

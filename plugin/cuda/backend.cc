@@ -70,6 +70,8 @@ class CudaBackend final : public Backend {
     if (!api().stream_query.unless(Result::not_ready, default_stream())) api().stream_synchronize(default_stream());
   }
 
+  bool may_have_foreign_work() override { return foreign_code_.may_use_cuda(); }
+
   void quiesce() override { queues_.quiesce(); }
 
   NativeHandles native_handles() override {

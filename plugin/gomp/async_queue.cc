@@ -1,7 +1,6 @@
 #include "plugin/gomp/async_queue.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <utility>
 
 #include "plugin/core/tuning.h"
@@ -11,6 +10,8 @@ namespace {
 
 /// Keeps the search for an overlap short.
 constexpr std::size_t max_pending_downloads = 256;
+
+constexpr std::size_t max_scalar_bytes = 16;
 
 thread_local bool running_callback = false;
 
@@ -23,7 +24,7 @@ template <class Operation>
 void AsyncQueue::submit(Operation&& operation) {
   Session session(owner_.device_);
   session.after(last_);
-  if (stream_) session.take_place_in(*stream_);
+  if (program_has_stream_ || owner_.device_.backend().may_have_foreign_work()) session.take_place_in(*stream_);
   operation(session);
   last_ = session.detach();
   owner_.busy_ = true;
@@ -65,8 +66,9 @@ void AsyncQueue::copy_to_host(void* to, DeviceAddress from, std::size_t bytes) {
   submit([&](Session& session) { session.copy_to_host(to, from, bytes); });
   const Fence copied = last_;
   owner_.downloads_.push_back({{address_of(to), bytes}, copied});
-  // A staged copy ends on the host after the stream has moved on, and the program may wait for the stream alone.
-  const bool awaited = program_has_stream_ && !moves_in_place(to, bytes);
+  // Under CUDA a copy to pageable memory is complete on return, and programs rely on that. So does GCC, which copies
+  // back loop counters that are declared inside a data region while the host goes on counting.
+  const bool awaited = stream_ ? !moves_in_place(to, bytes) : bytes <= max_scalar_bytes;
   lock.unlock();
   if (awaited) owner_.device_.wait(copied);
 }
@@ -121,12 +123,10 @@ void AsyncQueue::wait() {
 }
 
 void* AsyncQueue::lend_stream() {
-  std::unique_lock lock(owner_.mutex_);
-  const bool first_time = !std::exchange(program_has_stream_, true);
-  void* const handle = stream_->handle();
-  lock.unlock();
-  if (first_time) owner_.await_downloads(nullptr, SIZE_MAX);  // As in copy_to_host.
-  return handle;
+  const std::lock_guard lock(owner_.mutex_);
+  // What was queued before may have passed the stream by.
+  if (!std::exchange(program_has_stream_, true) && !owner_.device_.is_complete(last_)) submit([](Session&) {});
+  return stream_->handle();
 }
 
 void AsyncQueue::adopt_stream(void* stream) {

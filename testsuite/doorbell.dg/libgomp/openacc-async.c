@@ -1,6 +1,6 @@
 /* Each of OpenACC's queues is in order, copies that end on the host included, and waits join them. */
 /* { dg-do run } */
-/* GCC's own plugin for AMD gets the second part wrong. */
+/* GCC's own plugin for AMD lets GCC's copies of loop counters come late. */
 /* { dg-require { gcc && !(stock && amdgcn) } } */
 /* { dg-options "-fno-openmp -fopenacc" } */
 #include "support/openacc-check.h"
@@ -66,6 +66,20 @@ static void release_in_order(void) {
   CHECK(all_equal(a, ROUNDS - 1) && all_equal(b, 1 - ROUNDS));
 }
 
+/* GCC maps `round` both ways, and a late copy back would set the host's loop back. */
+static void counter_in_data_region(void) {
+  int runs[ROUNDS] = {0};
+#pragma acc data copy(runs)
+  {
+    for (int round = 0; round < ROUNDS; round++) {
+#pragma acc serial async(1)
+      runs[round] += 1;
+    }
+#pragma acc wait
+  }
+  for (int round = 0; round < ROUNDS; round++) CHECK(runs[round] == 1);
+}
+
 #if __GNUC__ >= 16
 static void within_the_device(void) {
   void *const first = acc_malloc(sizeof a), *const second = acc_malloc(sizeof a);
@@ -83,6 +97,7 @@ int main(void) {
   through_the_host_across_queues();
   fork_and_join();
   release_in_order();
+  counter_in_data_region();
 #if __GNUC__ >= 16
   within_the_device();
 #endif
