@@ -18,6 +18,20 @@ struct KernelInfo {
   std::int32_t vector_registers;
 };
 
+/// A reverse-offloaded region is listed among the kernels, but on the device it is only an address that names it.
+class ReverseOffloadStandIn final : public Kernel {
+ public:
+  explicit ReverseOffloadStandIn(std::string name) : name_(std::move(name)) {}
+
+  std::string_view name() const override { return name_; }
+  void prepare(const LaunchRequest&, LaunchResources&, KernelDispatch&) const override {
+    fail("{} is a region for the host, and cannot be launched", name_);
+  }
+
+ private:
+  std::string name_;
+};
+
 class Descriptor {
  public:
   explicit Descriptor(const GccDescriptor& descriptor)
@@ -122,6 +136,8 @@ class GcnCode final : public GccCode {
   void add_kernel(const KernelInfo& info) {
     const std::string name = info.name;
     std::optional<Function> function = module_->function(name);
+    if (!function && name.find(".nohost.") != std::string::npos)
+      return regions_.push_back(&stand_ins_.emplace_back(name));
     if (!function) fail("the code object lacks kernel {}, which its image lists", name);
 
     const Kernel** special = name == "_init_array" ? &constructors_ : name == "_fini_array" ? &destructors_ : nullptr;
@@ -156,6 +172,7 @@ class GcnCode final : public GccCode {
   GcnRuntime runtime_;
   std::unique_ptr<void, ReleaseOn> heap_;
   std::deque<GcnKernel> kernels_;
+  std::deque<ReverseOffloadStandIn> stand_ins_;
   std::vector<const Kernel*> regions_;
   const Kernel* constructors_ = nullptr;
   const Kernel* destructors_ = nullptr;
