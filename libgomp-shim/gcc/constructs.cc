@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "libgomp-shim/gcc/clauses.h"
+#include "libgomp-shim/gcc/images.h"
 #include "libgomp-shim/gcc/libgomp.h"
 #include "libgomp-shim/gcc/served.h"
 #include "libgomp-shim/gcc/tasks.h"
@@ -8,7 +9,7 @@
 #include "libgomp-shim/mapping/construct.h"
 #include "libgomp-shim/mapping/devices.h"
 #include "libgomp-shim/mapping/per_thread.h"
-#include "plugin/images/gcc_devices.h"
+
 #include "plugin/images/gcc_image.h"
 
 namespace doorbell::gcc::served {
@@ -38,16 +39,6 @@ void run_data_construct(const void* caller, int device, Action action, const Map
   if (depend)
     libgomp->target_update(gomp_device::host, 0, nullptr, nullptr, nullptr,
                            before_host_fallback(flags & gomp_flag::nowait, depend), depend);
-}
-
-const GccDeviceIcvs& initial_icvs(const Target& target) {
-  struct Known {
-    const Target* target = nullptr;
-    GccDeviceIcvs icvs;
-  };
-  thread_local Known known;
-  if (known.target != &target) known = {&target, gcc_initial_icvs(target.number())};
-  return known.icvs;
 }
 
 /// Before GCC 6 a kind had three bits, and its alignment five.
@@ -87,7 +78,7 @@ void GOMP_target_ext(const void* caller, int device, void (*region)(void*), std:
 
   construct->kernel = kernel;
   read_gcc_launch_arguments(args, target->device().info().architecture, construct->request);
-  if (construct->request.teams != 1) initial_icvs(*target).apply_to(construct->request);
+  if (construct->request.teams != 1) device_icvs(*target, region).apply_to(construct->request);
   execute(std::move(construct), flags, depend);
 }
 

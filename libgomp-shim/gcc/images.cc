@@ -6,6 +6,8 @@
 #include <mutex>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "libgomp-shim/gcc/dynamic_object.h"
 #include "libgomp-shim/gcc/libgomp.h"
@@ -39,6 +41,54 @@ struct HostTable {
   const std::uint64_t* indirect_functions_end;
 };
 
+/// Where images that may change their ICVs keep them. A region's host version makes the same calls as its kernel, so
+/// the host's imports tell which images those are, and the others' launches need not ask the device.
+class ChangingIcvs {
+ public:
+  static ChangingIcvs& instance() {
+    static ChangingIcvs& icvs = *new ChangingIcvs;
+    return icvs;
+  }
+
+  static inline std::atomic<bool> any = false;
+
+  void add(const Target& target, const HostTable& table, DeviceRange variable) {
+    bool changes = false;
+    DynamicObject::for_each([&](const DynamicObject& object) {
+      if (!object.holds(&table)) return;
+      for (const char* setter : {"omp_set_num_teams", "omp_set_teams_thread_limit"})
+        object.for_each_import(setter, [&](const void*) { changes = true; });
+    });
+    if (!changes || variable.bytes != sizeof(GccDeviceIcvs)) return;
+    const std::lock_guard lock(mutex_);
+    entries_.push_back({&target, &table, variable.address});
+    any = true;
+  }
+
+  void remove(const HostTable& table) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.table == &table; });
+  }
+
+  std::optional<DeviceAddress> find(const Target& target, void (*region)(void*)) {
+    const std::lock_guard lock(mutex_);
+    for (const Entry& entry : entries_)
+      if (entry.target == &target && std::count(entry.table->regions, entry.table->regions_end, region) != 0)
+        return entry.variable;
+    return std::nullopt;
+  }
+
+ private:
+  struct Entry {
+    const Target* target;
+    const HostTable* table;
+    DeviceAddress variable;
+  };
+
+  std::mutex mutex_;
+  std::vector<Entry> entries_;
+};
+
 class Loaded : public mapping::LoadedImage {
  public:
   Loaded(Target& target, const GccDescriptor& descriptor, const HostTable& table) : target_(target), table_(table) {
@@ -58,7 +108,12 @@ class Loaded : public mapping::LoadedImage {
       if (const Kernel* kernel = image_->kernels()[index])
         target.add_kernel(reinterpret_cast<const void*>(regions[index]), *kernel);
     for (std::size_t index = 0; index < variables.size(); ++index) add(variables[index], image_->variables()[index]);
+    if (const std::optional<DeviceRange> icvs = image_->icv_variable())
+      ChangingIcvs::instance().add(target, table, *icvs);
   }
+
+  Loaded(const Loaded&) = delete;
+  ~Loaded() override { ChangingIcvs::instance().remove(table_); }
 
  private:
   void add(const HostTable::Variable& variable, DeviceRange storage) {
@@ -225,6 +280,20 @@ void leave_to_libgomp(const char* reason) { Images::instance().leave(reason); }
 bool register_image(const Registration& registration) { return Images::instance().add(registration); }
 
 bool unregister_image(const Registration& registration) { return Images::instance().remove(registration); }
+
+GccDeviceIcvs device_icvs(const Target& target, void (*region)(void*)) {
+  if (ChangingIcvs::any.load(std::memory_order_relaxed)) [[unlikely]] {
+    if (const std::optional<DeviceAddress> variable = ChangingIcvs::instance().find(target, region)) {
+      GccDeviceIcvs icvs;
+      target.device().copy_to_host(&icvs, *variable, sizeof icvs);
+      return icvs;
+    }
+  }
+  thread_local const Target* known_target = nullptr;
+  thread_local GccDeviceIcvs initial;
+  if (std::exchange(known_target, &target) != &target) initial = gcc_initial_icvs(target.number());
+  return initial;
+}
 
 bool serves() {
   if (Images::choice.load(std::memory_order_acquire) == Images::Choice::open) [[unlikely]]

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "libgomp-shim/gcc/calls.h"
+#include "libgomp-shim/mapping/devices.h"
+#include "plugin/images/gcc_image.h"
 
 namespace doorbell::gcc {
 
@@ -11,5 +13,8 @@ void leave_to_libgomp(const char* reason);
 bool register_image(const Registration& registration);
 bool unregister_image(const Registration& registration);
 bool serves();
+
+/// As they stand on the device for the image that holds `region`.
+GccDeviceIcvs device_icvs(const mapping::Target& target, void (*region)(void*));
 
 }  // namespace doorbell::gcc

@@ -135,7 +135,9 @@ void* omp_get_mapped_ptr(const void*, const void* host, int device) {
 
 int omp_target_associate_ptr(const void*, const void* host, const void* storage, std::size_t bytes, std::size_t offset,
                              int device) {
-  return mapping::target_associate_ptr(host, storage, bytes, offset, ordered_device(device));
+  device = ordered_device(device);
+  if (const mapping::Target* target = mapping::find_target(device); target && target->shares_memory()) return EINVAL;
+  return mapping::target_associate_ptr(host, storage, bytes, offset, device);
 }
 
 int omp_target_disassociate_ptr(const void*, const void* host, int device) {

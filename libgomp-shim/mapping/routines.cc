@@ -126,13 +126,19 @@ bool target_is_present(const void* host, int device) {
   if (!target || !*target) return target.has_value();
   Table& table = (*target)->table();
   const TableLock::Reading reading(table.lock);
-  return table.holding(address_of(host)) != nullptr;
+  if (table.holding(address_of(host))) return true;
+  // libgomp calls a link variable present even while it is not mapped.
+  const auto next_link = table.links.upper_bound(address_of(host));
+  return next_link != table.links.begin() && address_of(host) < std::prev(next_link)->second.end &&
+         !table.shared_memory;
 }
 
 bool target_is_accessible(const void* host, std::size_t bytes, int device) {
   const std::optional<Target*> target = target_or_host(device);
   if (!target || !*target) return target.has_value();
   Device& found = (*target)->device();
+  if (const std::optional<DeviceRange> own = found.allocation_at(address_of(host)))
+    return bytes <= own->address + own->bytes - address_of(host);
   return found.info().reaches_pageable_memory || found.backend().is_pinned(host, bytes);
 }
 
@@ -146,7 +152,7 @@ void* get_mapped_ptr(const void* host, int device) {
   {
     const TableLock::Reading reading(table.lock);
     const Mapping* mapping = table.holding(address_of(host));
-    if (!mapping) return table.shared_memory ? const_cast<void*>(host) : nullptr;
+    if (!mapping) return nullptr;
     address = mapping->translate(address_of(host));
     flight = mapping->leader->flight;
   }
