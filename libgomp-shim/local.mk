@@ -28,7 +28,6 @@ nodist_EXTRA_lib_doorbell_libdoorbell_mapping_la_SOURCES = link-as.cc
 lib_doorbell_libdoorbell_mapping_la_LIBADD = libgomp-shim/libmapping.la lib/doorbell/libdoorbell.la $(FMT_LIBS) -ldl
 lib_doorbell_libdoorbell_mapping_la_LDFLAGS = $(DROPIN_LDFLAGS)
 
-include libgomp-shim/clang/local.mk
 # GCC's front. The preloaded library opens it by this name.
 dropin_LTLIBRARIES += lib/doorbell/libdoorbell-gcc.la
 lib_doorbell_libdoorbell_gcc_la_SOURCES = \
@@ -64,3 +63,5 @@ lib_doorbell_libdoorbell_gomp_la_LIBADD = -ldl
 lib_doorbell_libdoorbell_gomp_la_LINK = $(AM_V_CCLD)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CCLD) $(CFLAGS) \
   $(DROPIN_LDFLAGS) -Wl,--version-script=$(srcdir)/libgomp-shim/gcc/versions.map -rpath $(dropindir) $(LDFLAGS) -o $@
 EXTRA_DIST += libgomp-shim/gcc/versions.map
+
+include libgomp-shim/clang/local.mk

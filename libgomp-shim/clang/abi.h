@@ -92,7 +92,7 @@ struct KernelArguments {
 struct Task {
   using Routine = std::int32_t (*)(std::int32_t thread, Task* task);
 
-  enum Flag : std::int32_t { tied = 0x1, has_destructors = 0x8, proxy = 0x10 };
+  enum Flag : std::int32_t { tied = 0x1, unqueued = 0x4, has_destructors = 0x8, proxy = 0x10 };
 
   void* shareds;
   Routine routine;

@@ -18,35 +18,34 @@ using mapping::Timeline;
 std::array<char, 1024> bridge_tokens;
 char sweep_token;
 
-/// libomp calls a proxy task's routine as soon as its predecessors are complete, at once if they are already, and
-/// counts the task as open until it is told otherwise.
-Task* allocate_proxy(Encounter encounter, Task::Routine routine) {
-  return libomp().allocate_task(encounter.location, encounter.thread, Task::proxy, sizeof(Task), 0, routine);
-}
-
 std::int32_t submit(Encounter encounter, Task* task, std::span<TaskDependence> list) {
   return libomp().submit_with_dependences(encounter.location, encounter.thread, task,
                                           static_cast<std::int32_t>(list.size()), list.data(), 0, nullptr);
 }
 
-/// The proxy task that this thread is submitting, until libomp calls it.
+/// The probe that this thread is submitting, until it runs.
 thread_local Task* probe = nullptr;
 
-/// Submits a task that does nothing. Returns it, still open, if it had no predecessor to wait for.
-Task* submit_probe(Encounter encounter, std::span<TaskDependence> list) {
-  Task* const task = allocate_proxy(encounter, [](std::int32_t thread, Task* self) {
-    if (self == probe)
-      probe = nullptr;
-    else
-      libomp().complete(thread, self);
+/// Submits a task that does nothing, and that libomp runs the moment it has no open predecessor. True if that was now.
+bool is_unblocked(Encounter encounter, std::span<TaskDependence> list) {
+  const Task::Routine run = [](std::int32_t /*thread*/, Task* self) {
+    if (self == probe) probe = nullptr;
     return 0;
-  });
-  probe = task;
-  submit(encounter, task, list);
-  return std::exchange(probe, nullptr) ? nullptr : task;
+  };
+  probe =
+      libomp().allocate_task(encounter.location, encounter.thread, Task::tied | Task::unqueued, sizeof(Task), 0, run);
+  submit(encounter, probe, list);
+  return std::exchange(probe, nullptr) == nullptr;
 }
 
-/// A bridge is complete once libomp has called it and the Timeline has too.
+/// libomp counts a proxy task as open until it is told otherwise. It reads the task after calling its routine, so one
+/// is submitted only when nothing blocks it, and completed only after that has returned.
+Task* allocate_proxy(Encounter encounter) {
+  return libomp().allocate_task(encounter.location, encounter.thread, Task::proxy, sizeof(Task), 0,
+                                [](std::int32_t /*thread*/, Task* /*self*/) { return 0; });
+}
+
+/// A bridge is complete once it has been submitted and the Timeline has called it.
 void arrive_at_bridge(void* bridge) {
   auto* const task = static_cast<Task*>(bridge);
   if (std::atomic_ref(task->part).fetch_add(1, std::memory_order_acq_rel) == 1) libomp().complete_from_outside(task);
@@ -91,12 +90,10 @@ Dependences::Dependences(std::span<TaskDependence> list) : list_(list) {
 }
 
 bool host_predecessors_done(Encounter encounter, const Dependences& dependences) {
-  // A proxy task takes no locks, so for `mutexinoutset` it has to follow every earlier member of the set.
+  // The probe takes no locks, so for `mutexinoutset` it has to follow every earlier member of the set.
   for (TaskDependence& dependence : dependences.for_libomp())
     if (dependence.kind == TaskDependence::exclusive) dependence.kind = TaskDependence::out;
-  Task* const task = submit_probe(encounter, dependences.for_libomp());
-  if (task) libomp().complete(encounter.thread, task);
-  return task != nullptr;
+  return is_unblocked(encounter, dependences.for_libomp());
 }
 
 void wait_for_host_predecessors(Encounter encounter, const Dependences& dependences) {
@@ -114,10 +111,7 @@ std::int32_t submit_host_task(Encounter encounter, Task* task, const Dependences
   Timeline* const timeline = Timeline::busy_on_this_thread();
   if (!timeline || dependences.empty()) return submit(encounter, task, dependences.for_libomp());
 
-  Task* const bridge = allocate_proxy(encounter, [](std::int32_t /*thread*/, Task* self) {
-    arrive_at_bridge(self);
-    return 0;
-  });
+  Task* const bridge = allocate_proxy(encounter);
   if (!timeline->when_done(dependences.for_timeline(), {arrive_at_bridge, bridge})) {
     libomp().complete(encounter.thread, bridge);
     return submit(encounter, task, dependences.for_libomp());
@@ -125,7 +119,11 @@ std::int32_t submit_host_task(Encounter encounter, Task* task, const Dependences
   // With a token of its own the bridge holds up this task alone, and not those that share its addresses.
   static thread_local std::size_t bridges = 0;
   TaskDependence token{address_of(&bridge_tokens[bridges++ % bridge_tokens.size()]), 1, TaskDependence::out};
-  submit(encounter, bridge, {&token, 1});
+  if (is_unblocked(encounter, {&token, 1}))
+    submit(encounter, bridge, {&token, 1});
+  else
+    timeline->wait(dependences.for_timeline());
+  arrive_at_bridge(bridge);
   std::vector<TaskDependence> list(dependences.for_libomp().begin(), dependences.for_libomp().end());
   list.push_back({token.address, 1, TaskDependence::in});
   return submit(encounter, task, list);
@@ -152,10 +150,11 @@ void sweep_completed_tasks(Encounter encounter) {
 
   TaskDependence token{address_of(&sweep_token), 1, TaskDependence::out};
   if (std::exchange(has_marker, false)) wait_for_host_predecessors(encounter, Dependences({&token, 1}));
-  if (Task* const marker = submit_probe(encounter, {&token, 1})) {
-    libomp().complete_from_outside(marker);
-    has_marker = true;
-  }
+  if (!is_unblocked(encounter, {&token, 1})) return;
+  Task* const marker = allocate_proxy(encounter);
+  submit(encounter, marker, {&token, 1});
+  libomp().complete_from_outside(marker);
+  has_marker = true;
 }
 
 }  // namespace doorbell::clang

@@ -23,6 +23,7 @@ Libomp load() {
   };
   Libomp calls{};
   set(calls.allocate_target_task, "__kmpc_omp_target_task_alloc");
+  set(calls.submit, "__kmpc_omp_task");
   set(calls.submit_with_dependences, "__kmpc_omp_task_with_deps");
   set(calls.wait_for_dependences, "__kmpc_omp_wait_deps");
   set(calls.wait_for_dependences_51, "__kmpc_omp_taskwait_deps_51");

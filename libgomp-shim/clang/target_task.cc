@@ -78,19 +78,18 @@ bool follows_open_construct(const Dependences& dependences) {
   return timeline && timeline->when_done(dependences.for_timeline(), {[](void* /*context*/) {}, nullptr});
 }
 
-/// Stands in for the program's routine, and is called by libomp for a task with no dependences.
-std::int32_t start_independent(std::int32_t thread, Task* task) {
-  guarded([&] { TargetTask::start({nullptr, thread}, task, Dependences({})); });
-  return 0;
+/// Marks a target task of ours, which libomp counts as open but is never given to run.
+std::int32_t taken_over(std::int32_t /*thread*/, Task* /*task*/) {
+  fatal("libomp was handed a target task past the preloaded library; try --runtime=plugin");
 }
 
 Task* allocate(const Location* location, std::int32_t thread, std::int32_t flags, std::size_t task_bytes,
                std::size_t shared_bytes, Task::Routine routine, std::int64_t device) {
-  // libomp would never call a proxy task that had been cancelled, and so never see it completed.
+  // Only libomp knows whether a task has been cancelled.
   if (libomp().in_final_task() != 0 || libomp().cancellation_enabled() != 0 || task_bytes < sizeof(Task))
     return libomp().allocate_target_task(location, thread, flags, task_bytes, shared_bytes, routine, device);
   Task* const task = libomp().allocate_task(location, thread, (flags & ~Task::has_destructors) | Task::proxy,
-                                            task_bytes, shared_bytes, start_independent);
+                                            task_bytes, shared_bytes, taken_over);
   task->destructors = nullptr;
   task->spare = routine;
   return task;
@@ -107,10 +106,16 @@ auto with_dependences(std::span<TaskDependence> list, std::span<TaskDependence> 
   });
 }
 
-std::int32_t submit(const Location* location, std::int32_t thread, Task* task, std::int32_t count, TaskDependence* list,
-                    std::int32_t more_count, TaskDependence* more) {
+std::int32_t submit(const Location* location, std::int32_t thread, Task* task) {
+  if (task->routine != taken_over) return libomp().submit(location, thread, task);
+  guarded([&] { TargetTask::start({location, thread}, task, Dependences({})); });
+  return 0;
+}
+
+std::int32_t submit_with_dependences(const Location* location, std::int32_t thread, Task* task, std::int32_t count,
+                                     TaskDependence* list, std::int32_t more_count, TaskDependence* more) {
   return with_dependences({list, list + count}, {more, more + more_count}, [&](const Dependences& dependences) {
-    if (task->routine != start_independent) return submit_host_task({location, thread}, task, dependences);
+    if (task->routine != taken_over) return submit_host_task({location, thread}, task, dependences);
     TargetTask::start({location, thread}, task, dependences);
     return 0;
   });
@@ -133,7 +138,7 @@ void wait_51(const Location* location, std::int32_t thread, std::int32_t count, 
 void TargetTask::take_over() {
   void* const install = dlsym(RTLD_DEFAULT, "doorbell_install_task_hooks");
   if (!install) return;
-  static const TaskHooks hooks{.libomp = libomp(), .front = {allocate, submit, wait, wait_51}};
+  static const TaskHooks hooks{.libomp = libomp(), .front = {allocate, submit, submit_with_dependences, wait, wait_51}};
   reinterpret_cast<decltype(&doorbell_install_task_hooks)>(install)(&hooks);
 }
 

@@ -12,6 +12,7 @@ namespace doorbell::clang {
 struct TaskCalls {
   Task* (*allocate_target_task)(const Location*, std::int32_t thread, std::int32_t flags, std::size_t task_bytes,
                                 std::size_t shared_bytes, Task::Routine, std::int64_t device);
+  std::int32_t (*submit)(const Location*, std::int32_t thread, Task*);
   std::int32_t (*submit_with_dependences)(const Location*, std::int32_t thread, Task*, std::int32_t count,
                                           TaskDependence*, std::int32_t more_count, TaskDependence* more);
   void (*wait_for_dependences)(const Location*, std::int32_t thread, std::int32_t count, TaskDependence*,

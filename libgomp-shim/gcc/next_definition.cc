@@ -32,7 +32,8 @@ Caller identify(const void* address) {
   unsigned position = 0;
   DynamicObject::for_each([&](const DynamicObject& object) {
     if (object.holds(address)) {
-      const char* const runtime = object.supplier("OMP_");
+      const char* runtime = object.supplier("OMP_");
+      if (!runtime) runtime = object.supplier("VERSION");  // libomp's.
       caller = {position, object.begin(), object.end(), runtime ? runtime : "none"};
     }
     ++position;
