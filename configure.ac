@@ -21,12 +21,22 @@ AC_SUBST([WARNINGS])
 
 PKG_CHECK_MODULES([FMT], [fmt >= 9])
 PKG_CHECK_MODULES([ELF], [libelf])
+PKG_CHECK_MODULES([DW], [libdw])
 PKG_CHECK_MODULES([XXHASH], [libxxhash])
 PKG_CHECK_MODULES([FFI], [libffi])
 PKG_CHECK_MODULES([GTEST], [gtest_main gmock], [], [AC_MSG_WARN([GoogleTest is missing, so "make check" will not build])])
 PKG_CHECK_MODULES([CLI11], [CLI11 >= 2])
 PKG_CHECK_MODULES([JSON], [nlohmann_json >= 3])
 AC_CHECK_HEADER([hsa/hsa.h], [], [AC_MSG_ERROR([ROCr's headers are missing (Debian: libhsa-runtime-dev)])])
+
+AC_ARG_WITH([tracy], [AS_HELP_STRING([--with-tracy=PREFIX], [support --trace=tracy, with the client library in PREFIX])],
+  [AS_IF([test "$with_tracy" = yes], [with_tracy=/usr])], [with_tracy=no])
+AS_IF([test "$with_tracy" != no], [
+  AC_SUBST([TRACY_CFLAGS], ["-idirafter $with_tracy/include/tracy -idirafter $with_tracy/include"])
+  AC_SUBST([TRACY_LIBS], ["-L$with_tracy/lib -R$with_tracy/lib -lTracyClient"])
+  AS_IF([test ! -e "$with_tracy/include/tracy/tracy/TracyC.h" && test ! -e "$with_tracy/include/tracy/TracyC.h"],
+    [AC_MSG_ERROR([$with_tracy lacks Tracy's headers (conda-forge: tracy-profiler-client)])])])
+AM_CONDITIONAL([HAVE_TRACY], [test "$with_tracy" != no])
 
 AC_PATH_PROGS([DEVICE_CXX], [clang++-19 clang++-20 clang++-21 clang++-22 clang++])
 AS_IF([test -z "$DEVICE_CXX"], [AC_MSG_ERROR([Clang is needed to compile the code that runs on the GPU (Debian: clang-19)])])

@@ -17,4 +17,5 @@ include plugin/device/local.mk
 include plugin/cuda/local.mk
 include plugin/hsa/local.mk
 include plugin/host/local.mk
+include plugin/trace/local.mk
 include plugin/gomp/local.mk

@@ -9,6 +9,7 @@
 #include "plugin/cuda/driver.h"
 #include "plugin/host/driver.h"
 #include "plugin/hsa/driver.h"
+#include "plugin/trace/start.h"
 
 namespace doorbell {
 namespace {
@@ -35,6 +36,7 @@ std::string advice(Architecture architecture) {
 
 /// Nothing here is ever destroyed: programs offload from exit handlers and from libraries' destructors.
 const Platform* open_platform(Architecture architecture) {
+  trace::start_observers();
   auto* const platform = new Platform;
   try {
     std::unique_ptr<Driver> driver = open_driver(architecture);

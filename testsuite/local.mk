@@ -1,4 +1,5 @@
 include testsuite/unit/mapping/local.mk
+include testsuite/unit/trace/local.mk
 include testsuite/unit/core/local.mk
 include testsuite/unit/command/local.mk
 include testsuite/unit/gomp/local.mk

@@ -12,6 +12,7 @@
 #include "libgomp-shim/clang/target_task.h"
 #include "libgomp-shim/mapping/devices.h"
 #include "plugin/images/clang_image.h"
+#include "plugin/trace/ompt.h"
 
 namespace doorbell::clang {
 namespace {
@@ -142,6 +143,7 @@ Registered& registered() {
 DOORBELL_ENTRY void __tgt_register_lib(const BinaryDescriptor* descriptor) {
   guarded([&] {
     TargetTask::take_over();
+    trace::connect_to_libomp_tool();
     std::unique_lock lock(registered().mutex);
     const auto [place, is_new] = registered().images.try_emplace(descriptor, *descriptor);
     lock.unlock();

@@ -228,7 +228,8 @@ class Construct::Execution {
   void write(Session& session, DeviceAddress to, const void* from, std::size_t bytes) {
     const DeviceAddress pack = planner_.plan.pack;
     const std::size_t offset = to - pack;
-    if (pack == 0 || offset >= Plan::pack_bytes) return session.stream_to_device(to, from, bytes);
+    // Observers are owed each variable's own transfer.
+    if (pack == 0 || offset >= Plan::pack_bytes || observed()) return session.stream_to_device(to, from, bytes);
     std::memcpy(&pack_image_[offset], from, bytes);
     packed_begin_ = std::min(packed_begin_, offset);
     packed_end_ = std::max(packed_end_, offset + bytes);

@@ -50,6 +50,8 @@ struct KernelDispatch {
 
   /// The kernel may print through the driver, whose buffer must be flushed before the kernel counts as complete.
   bool prints = false;
+  /// For the report: each thread of a parallel loop has a wave to itself, and works in one lane of it.
+  bool lacks_simd = false;
   /// The function takes a device::Parcel that holds `arguments`, and so moves the batch's data and signals by itself.
   bool takes_envelope = false;
   /// There are more groups than the device holds at once, so what each group does as it starts and ends adds up.

@@ -1,8 +1,12 @@
 #include "plugin/core/events.h"
 
+#include <pthread.h>
+
 #include <chrono>
 #include <memory>
 #include <utility>
+
+#include "plugin/core/threads.h"
 
 namespace doorbell {
 
@@ -19,6 +23,9 @@ Timestamp timestamp_now() {
 }
 
 void add_observer(Observer& observer) {
+  // A forked child has no right to its parent's trace, and the observers' locks may be held by threads that it lacks.
+  [[maybe_unused]] static const int once = pthread_atfork(nullptr, nullptr, [] { first_observer = nullptr; });
+  watch_for_fork();
   observer.next = first_observer;
   while (!first_observer.compare_exchange_weak(observer.next, &observer)) {
   }

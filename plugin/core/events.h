@@ -71,6 +71,7 @@ struct TransferEvent {
   Route route;
   Transfer transfer;  ///< The host's side is the program's own memory.
   Origin origin;
+  bool strided = false;  ///< The bytes are scattered from those addresses on.
 };
 
 struct LaunchEvent {

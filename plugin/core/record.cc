@@ -83,7 +83,8 @@ void Record::copy_block(const BlockTransfer& transfer, Route route) {
   begin();
   const std::size_t bytes = transfer.row_bytes * transfer.rows * transfer.slices;
   if (observed())
-    publish_transfer(&Observer::transfer_requested, {transfer.to.first, transfer.from.first, bytes}, route);
+    publish(&Observer::transfer_requested,
+            {engine_.device, route, {transfer.to.first, transfer.from.first, bytes}, submitter_.origin(), true});
   add_step(BlockCopy{transfer, route}, route, extent_of(transfer, transfer.to), extent_of(transfer, transfer.from));
 }
 

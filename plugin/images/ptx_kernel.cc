@@ -89,6 +89,7 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
     dispatch.append_bytes(request.arguments.data(), request.arguments.size_bytes(), alignof(std::uint64_t));
   dispatch.takes_envelope = true;
   dispatch.runs_in_waves = lean.has_teams && geometry.teams > limits().resident_blocks(geometry.warps);
+  dispatch.lacks_simd = lean.lacks_simd;
   dispatch.groups = {geometry.teams, 1, 1};
   dispatch.group_lanes = {device::warp_lanes, geometry.warps, 1};
 }

@@ -174,6 +174,7 @@ void LeanBuilder::convert(KernelPlan& plan) {
     const Parallel& region = parallel(body);
     plan.obstacle = region.needs.obstacle;
     lean.threads_are_lanes &= region.in_lanes;
+    lean.lacks_simd |= !region.in_lanes && !region.needs.has_simd;
     lean.scales_freely &= !region.needs.contends;
     team_queries += region.needs.team_queries;
     if (region.in_lanes || !lean.worker_stack_bytes) continue;

@@ -20,6 +20,7 @@ struct LeanPlan {
 
   bool has_teams = false;
   bool has_parallel = false;
+  bool lacks_simd = false;         ///< Some parallel region works in one lane of each warp.
   bool threads_are_lanes = false;  ///< In all of its parallel regions.
   /// The program cannot tell how many teams there are, and they do not fight over a lock.
   bool scales_freely = false;
