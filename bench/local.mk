@@ -23,3 +23,9 @@ bench-amd: stage
 .PHONY: bench-simulator
 bench-simulator: stage
 	$(srcdir)/bench/simulator --doorbell=stage/bin/doorbell $(BENCHFLAGS)
+
+# The host's share of a region, and the cost of tracing: `make bench/host-cost`, with Google Benchmark installed.
+EXTRA_PROGRAMS = bench/host-cost
+bench_host_cost_SOURCES = bench/host-cost.cc
+bench_host_cost_LDADD = plugin/trace/libobservers.la plugin/libruntime.la -lbenchmark
+CLEANFILES += bench/host-cost

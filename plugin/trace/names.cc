@@ -1,6 +1,7 @@
 #include "plugin/trace/names.h"
 
 #include <cxxabi.h>
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -55,6 +56,19 @@ std::string_view directive_of(const ConstructSite& site) {
 }
 
 std::string_view base_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+/// The innermost function that was inlined at `address`, or null. The symbol there is its caller's.
+const char* inlined_function(Dwfl_Module* module, Dwarf_Addr address) {
+  Dwarf_Addr bias = 0;
+  Dwarf_Die* const unit = dwfl_module_addrdie(module, address, &bias);
+  Dwarf_Die* scopes = nullptr;
+  const int count = unit != nullptr ? dwarf_getscopes(unit, address - bias, &scopes) : 0;
+  const char* name = nullptr;
+  for (int index = 0; index < count && name == nullptr; ++index)
+    if (dwarf_tag(&scopes[index]) == DW_TAG_inlined_subroutine) name = dwarf_diename(&scopes[index]);
+  std::free(scopes);
+  return name;
+}
 
 /// The library's own search would also ask debuginfod's servers, in the middle of the program's run.
 int find_no_separate_file(Dwfl_Module*, void**, const char*, Dwarf_Addr, const char*, const char*, GElf_Word, char**) {
@@ -116,6 +130,7 @@ void Names::locate(std::uintptr_t address, Name& name) {
   GElf_Sym symbol;
   const char* const function = dwfl_module_addrinfo(module, address, &offset, &symbol, nullptr, nullptr, nullptr);
   if (function != nullptr) name.function = demangled(without_clone_suffix(function));
+  if (const char* const inlined = inlined_function(module, address)) name.function = inlined;
   if (Dwfl_Line* const line = dwfl_module_getsrc(module, address))
     if (const char* const file = dwfl_lineinfo(line, nullptr, &name.line, nullptr, nullptr, nullptr)) name.file = file;
   if (!name.file.empty()) return;

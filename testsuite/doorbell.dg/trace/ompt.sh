@@ -13,14 +13,14 @@ needs Clang doorbell cc --arch=x86_64 -- clang-19 -O1 -fopenmp "$support/constru
 expect "LLVM's runtime gives the tool events" 0 '' events llvm doorbell run --runtime=stock ./by-clang
 expect "they include the kernel's" 0 '2 submit 2 teams' cat llvm
 events ours doorbell run ./by-clang
-expect 'ours are the same' 0 '^\x00' diff llvm ours
+expect 'ours are the same' 0 '\A\z' diff llvm ours
 
 export TOOL_EMI=1
 events llvm doorbell run --runtime=stock ./by-clang
 events ours doorbell run ./by-clang
-expect "and so are OpenMP 5.1's" 0 '^\x00' diff llvm ours
+expect "and so are OpenMP 5.1's" 0 '\A\z' diff llvm ours
 
 needs "GCC's GCN compiler" doorbell cc --arch=gfx906 -- gcc -O1 -fopenmp "$support/constructs.c" -o by-gcc || exit 0
 events ours doorbell run --device=sim ./by-gcc
-expect "GCC's program gives them too" 0 '^\x00' diff llvm ours
-expect 'OMP_TOOL turns the tool off' 0 '^\x00' env OMP_TOOL=disabled doorbell run --device=sim ./by-gcc
+expect "GCC's program gives them too" 0 '\A\z' diff llvm ours
+expect 'OMP_TOOL turns the tool off' 0 '\A\z' env OMP_TOOL=disabled doorbell run --device=sim ./by-gcc

@@ -23,6 +23,7 @@ expect 'a trace that cannot be written is refused' 1 'cannot write the trace to 
 needs Chromium command -v chromium || exit 0
 cat 'a page.html' "$testsuite/doorbell.dg/trace/support/use-page.html" >used.html
 expect 'in a browser the page draws, zooms, describes a kernel and shows the report' 0 \
-  'Doorbell trace of relax.*id="report">report on relax.*id="verdict">painted, zoomed, restored; sweep \(region 0\): [^<]*groups of' \
+  'Doorbell trace of relax.*id="report">report on relax.*id="verdict">painted, zoomed, restored; sweep \(region 0\): [^<]*groups of \d+ lanes' \
+  env DBUS_{SYSTEM,SESSION}_BUS_ADDRESS=disabled: \
   timeout 100 chromium --headless --no-sandbox --disable-gpu --disable-background-networking --no-first-run \
   --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir=profile --dump-dom "file://$PWD/used.html"
