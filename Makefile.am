@@ -45,7 +45,6 @@ make_dropin_links = for link in $(DROPIN_LINKS); do \
 
 install-data-hook:
 	$(call make_dropin_links,$(DESTDIR)$(dropindir))
-	rm -f "$(DESTDIR)$(dropindir)"/*.la
 
 uninstall-local:
 	for link in $(DROPIN_LINKS); do rm -f "$(DESTDIR)$(dropindir)/$${link%%=*}"; done

@@ -68,22 +68,19 @@ void enter_environment(const OptionValues& values) {
   const std::string folder = dropin_folder();
   if (folder.find_first_of(library_path.separators) != std::string::npos)
     fail("the loader cannot search {}, because its name has a colon or semicolon; move Doorbell elsewhere", folder);
-  const auto installed = [&](const char* library) { return access((folder + '/' + library).c_str(), R_OK) == 0; };
   // LD_PRELOAD cannot hold a space, so in such a folder the libraries go by name and the search path finds them.
   const bool by_name = folder.find(' ') != std::string::npos;
-  const auto preload = [&](const char* library) { return by_name ? library : folder + '/' + library; };
+  const auto preload = [&](const char* library) {
+    const std::string path = folder + '/' + library;
+    if (access(path.c_str(), R_OK) != 0) fail("{} is missing", path);
+    return by_name ? library : path;
+  };
 
   std::vector<std::string> folders;
   std::vector<std::string> libraries;
   if (chosen.runtime != RuntimeChoice::stock) folders.push_back(folder);
-  if (chosen.runtime == RuntimeChoice::full) {
-    if (installed(shim))
-      libraries.push_back(preload(shim));
-    else
-      log(LogLevel::warn, "{}/{} is missing, so GCC's programs run with --runtime=plugin", folder, shim);
-  }
+  if (chosen.runtime == RuntimeChoice::full) libraries.push_back(preload(shim));
   if (choose_simulation(chosen)) {
-    if (!installed(simulator)) fail("cannot simulate: {}/{} is missing", folder, simulator);
     libraries.push_back(preload(simulator));
     if (by_name && folders.empty()) folders.push_back(folder + "/simulator");
   }

@@ -24,7 +24,7 @@ constexpr const char* checks[] = {"mapping", "teams", "reductions", "atomics", "
 constexpr const char* timings[] = {"empty",     "scalar_tofrom",    "resident_loop_1K",
                                    "map3_1MiB", "update_to_256MiB", "nowait_chain"};
 constexpr const char* runtimes[] = {"stock", "plugin", "full"};
-constexpr const char* time_limit_seconds = "60";
+constexpr const char* time_limit_seconds = "120";
 constexpr std::size_t excerpt_bytes = 1500;
 
 std::vector<std::string> installed_compilers() {

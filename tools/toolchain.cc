@@ -50,15 +50,21 @@ std::vector<std::string> Toolchain::settle(const std::vector<std::string>& asked
   return targets;
 }
 
-/// From GCC 15, a distribution may ship device libraries for a family's generic target in place of its members'.
+/// A distribution may ship device libraries for a family's generic target in place of its members', or leave a target's
+/// unfinished. The compiler's default target has no folder of its own.
 std::string Toolchain::gcc_target_for(const std::string& target) const {
-  TargetId id = TargetId::parse(target);
-  const Processor* processor = find_processor(id.processor);
-  if (version_ < 15 || !processor || processor->generic.empty()) return target;
-  const auto has_libraries = [&](std::string_view name) {
-    return find_file(fmt::format("accel/amdgcn-amdhsa/{}", name)).has_value();
+  const auto has = [&](std::string_view processor, std::string_view file) {
+    return find_file(fmt::format("accel/amdgcn-amdhsa/{}/{}", processor, file)).has_value();
   };
-  if (!has_libraries(id.processor) && has_libraries(processor->generic)) id.processor = processor->generic;
+  TargetId id = TargetId::parse(target);
+  if (has(id.processor, "libgomp.a")) return target;
+  if (const Processor* known = find_processor(id.processor);
+      known && !known->generic.empty() && has(known->generic, "libgomp.a")) {
+    id.processor = known->generic;
+  } else if (has(id.processor, "crt0.o")) {
+    fail("{} is installed without the device's libgomp for {}; a newer GCC, or Clang, can build for it",
+         command_.back(), id.processor);
+  }
   return id.text();
 }
 

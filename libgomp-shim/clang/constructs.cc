@@ -52,7 +52,7 @@ bool offload(const mapping::Site& site, std::int64_t device, std::int32_t teams,
   const Kernel* const kernel = target ? target->kernel(region) : nullptr;
   if (!kernel) [[unlikely]] {
     // With no device the default one is the host, but the program has not asked for that.
-    if (!mapping::is_host(number) || (device == default_device && mapping::device_count() == 0))
+    if (!mapping::is_host(number) || ((device == default_device || device == 0) && mapping::device_count() == 0))
       mapping::explain_host_fallback(target);
     TargetTask::run_on_host(task);
     return false;

@@ -16,7 +16,8 @@ expect() {
     { cat output && printf '\0'; } | LC_ALL=C grep -Pzq -- "(?s)$pattern"; then
     echo "PASS: $name"
   else
-    printf '%s\n' "FAIL: $name" "  $*" "  ended with $result; expected $status and: $pattern" "$(sed 's/^/  | /' output)"
+    printf '%s\n' "FAIL: $name" "  $*" "  ended with $result; expected $status and: $pattern" \
+      "$(tail -n 30 output | cut -c -400 | sed 's/^/  | /')"
   fi
 }
 

@@ -1,0 +1,42 @@
+# shellcheck shell=bash
+# A program that runs on the host says why, once. Under OMP_TARGET_OFFLOAD=MANDATORY that is its error.
+source "${testsuite:?}/lib/script.sh"
+support=$testsuite/doorbell.dg/command/support
+
+# falls_back NAME REASON COMMAND...
+falls_back() {
+  local name=$1 reason=$2
+  shift 2
+  expect "$name" 0 "^(?!.*($reason).*\\1)doorbell: .*$reason.*default 0\\n\$" "$@"
+  OMP_TARGET_OFFLOAD=MANDATORY expect "$name, when offloading is mandatory" nonzero "^(?!.*default 0).*doorbell: .*$reason" "$@"
+}
+
+gcc -shared -fPIC "$support/no-permission.c" -o no-permission.so
+for variant in 'gcc full' 'gcc plugin' 'clang-19 full'; do
+  read -r compiler runtime <<<"$variant"
+  [[ -e $compiler ]] || needs "$compiler for gfx906" \
+    doorbell cc --arch=gfx906 "$compiler" -O2 -fopenmp "$support/everywhere.c" -o "$compiler" || continue
+  run=(doorbell run --runtime="$runtime")
+
+  HSA_RUNTIME_LIB=/no/such/rocr.so falls_back "$variant: no ROCr" 'no/such/rocr.so' "${run[@]}" "./$compiler"
+  [[ -e /dev/kfd ]] || falls_back "$variant: no driver" 'there is no /dev/kfd[^\n]*--device=sim' "${run[@]}" "./$compiler"
+  falls_back "$variant: no permission" 'no permission to open /dev/kfd' \
+    env LD_PRELOAD=./no-permission.so "${run[@]}" "./$compiler"
+  ROCR_VISIBLE_DEVICES=-1 falls_back "$variant: a hidden device" "ROCR_VISIBLE_DEVICES='-1'" \
+    "${run[@]}" --device=sim "./$compiler"
+  falls_back "$variant: another target" 'code is for gfx906[^\n]* the device is gfx900[^\n]*arch=gfx900' \
+    "${run[@]}" --device=sim:gfx900 "./$compiler"
+  OMP_TARGET_OFFLOAD=DISABLED expect "$variant: nothing is said when offloading is disabled" 0 '^default 0\n$' \
+    "${run[@]}" --device=sim:gfx900 "./$compiler"
+done
+
+if needs 'GCC for sm_80' doorbell cc --arch=sm_80 gcc -O2 -fopenmp "$support/everywhere.c" -o nvidia; then
+  CUDA_VISIBLE_DEVICES=-1 falls_back 'no NVIDIA GPU' "(?:libcuda.so.1|CUDA_VISIBLE_DEVICES='-1')[^\\n]*" doorbell run ./nvidia
+  falls_back 'no code for the simulator' 'no code for AMD GPUs' doorbell run --device=sim ./nvidia
+fi
+
+# GCC 12 does not compile the clause.
+if needs 'Clang for gfx906' doorbell cc --arch=gfx906 clang-19 -O2 -fopenmp "$support/shared-memory.c" -o shared; then
+  falls_back 'an unmet requires' 'requires unified.shared.memory' doorbell run --device=sim ./shared
+  expect 'info sees it too' 1 'cannot run it: the program requires unified_shared_memory' doorbell info --device=sim shared
+fi

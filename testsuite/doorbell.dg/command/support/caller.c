@@ -1,0 +1,3 @@
+int run_everywhere(void);
+
+int main(void) { return run_everywhere(); }
