@@ -18,6 +18,7 @@ EXTRA_DIST += \
   testsuite/in-root \
   testsuite/include \
   testsuite/lib \
+  testsuite/newer-rocr \
   testsuite/newer-toolchains \
   testsuite/run-case \
   testsuite/run-tests \
