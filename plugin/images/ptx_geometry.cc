@@ -90,6 +90,12 @@ PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, co
           workers + 1};
 }
 
+PtxGeometry limited_geometry(const PtxLimits& limits, std::uint32_t workers_per_unit) {
+  const std::uint32_t warps = std::min(default_threads + 1, limits.max_warps());
+  return {std::min(limits.resident_blocks(warps), workers_per_unit / default_threads * limits.device.compute_units),
+          warps};
+}
+
 PtxGeometry gcc_runtime_geometry(const PtxLimits& limits, const LaunchRequest& request,
                                  std::uint32_t dynamic_group_bytes) {
   const auto warps = static_cast<std::uint32_t>(

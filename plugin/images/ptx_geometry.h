@@ -30,6 +30,8 @@ std::uint32_t preferred_workers(const PtxLimits& limits, const ptx::LeanPlan& pl
 /// On our runtime, where one of the warps is the initial thread's.
 PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
                           std::uint32_t preferred);
+/// One wave, with at most this many workers on each multiprocessor.
+PtxGeometry limited_geometry(const PtxLimits& limits, std::uint32_t workers_per_unit);
 PtxGeometry gcc_runtime_geometry(const PtxLimits& limits, const LaunchRequest& request,
                                  std::uint32_t dynamic_group_bytes);
 

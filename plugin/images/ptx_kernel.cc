@@ -30,7 +30,8 @@ PtxKernel::PtxKernel(const PtxImageContext& image, const ptx::KernelPlan& plan, 
       function_(std::move(function)),
       fixed_dimensions_(fixed_dimensions),
       service_(service),
-      preferred_workers_(plan.lean ? preferred_workers(limits(), *plan.lean) : 0) {}
+      preferred_workers_(plan.lean ? preferred_workers(limits(), *plan.lean) : 0),
+      tuner_(service) {}
 
 std::array<std::uint32_t, 3> PtxKernel::openacc_geometry(const std::array<std::uint32_t, 3>& asked) const {
   std::array<std::uint32_t, 3> dimensions = fixed_dimensions_;
@@ -62,6 +63,11 @@ std::uint32_t PtxKernel::teams_with_stacks(std::uint32_t teams, std::size_t team
 void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& resources, KernelDispatch& dispatch) const {
   const ptx::LeanPlan& lean = *plan_.lean;
   PtxGeometry geometry = lean_geometry(limits(), lean, request, preferred_workers_);
+  const std::uint32_t resident_teams = lean.has_teams ? limits().resident_blocks(geometry.warps) : 1;
+  if (lean.scales_freely && lean.threads_are_lanes && geometry.teams >= resident_teams &&
+      request.teams == LaunchRequest::any && request.thread_limit == LaunchRequest::any &&
+      enabled(Optimisation::geometry))
+    if (const std::uint32_t limit = tuner_.limit_for(dispatch)) geometry = limited_geometry(limits(), limit);
   if (lean.dispatcher_slot != 0 && image_.dispatcher &&
       (!lean.has_parallel || geometry.warps == device::dispatcher_warps)) {
     dispatch.dispatcher = &*image_.dispatcher;
@@ -88,8 +94,8 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
   if (is_inline && !request.arguments.empty())
     dispatch.append_bytes(request.arguments.data(), request.arguments.size_bytes(), alignof(std::uint64_t));
   dispatch.takes_envelope = true;
-  dispatch.runs_in_waves = lean.has_teams && geometry.teams > limits().resident_blocks(geometry.warps);
   dispatch.lacks_simd = lean.lacks_simd;
+  dispatch.runs_in_waves = geometry.teams > resident_teams;
   dispatch.groups = {geometry.teams, 1, 1};
   dispatch.group_lanes = {device::warp_lanes, geometry.warps, 1};
 }

@@ -4,6 +4,7 @@
 
 #include "plugin/core/device_info.h"
 #include "plugin/core/kernel.h"
+#include "plugin/images/occupancy_tuner.h"
 #include "plugin/images/ptx/plan.h"
 #include "plugin/images/ptx_geometry.h"
 
@@ -40,6 +41,7 @@ class PtxKernel final : public Kernel {
   std::array<std::uint32_t, 3> fixed_dimensions_;
   Service* service_;
   std::uint32_t preferred_workers_;
+  mutable OccupancyTuner tuner_;
 };
 
 /// Runs an image's constructors or destructors, on one lane.

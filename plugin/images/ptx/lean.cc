@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plugin/core/settings.h"
+#include "plugin/images/ptx/division.h"
 #include "plugin/images/ptx/inliner.h"
 #include "plugin/images/ptx/lanes.h"
 #include "plugin/images/ptx/schedule.h"
@@ -205,6 +206,7 @@ bool LeanBuilder::add_dispatcher(std::vector<KernelPlan>& plans) {
 
 void LeanBuilder::flatten(const std::string& kernel) {
   inline_calls(program_, program_.at(team_function(kernel)), inlining_budget, glue_);
+  shorten_divisions(program_.at(team_function(kernel)).body);
   inline_calls(program_, program_.at(kernel), 0, glue_);
 }
 

@@ -1,6 +1,10 @@
 plugin_libruntime_la_SOURCES += \
+  plugin/images/occupancy_tuner.cc \
+  plugin/images/occupancy_tuner.h \
   plugin/images/ptx/collapse.cc \
   plugin/images/ptx/collapse.h \
+  plugin/images/ptx/division.cc \
+  plugin/images/ptx/division.h \
   plugin/images/ptx/flow.cc \
   plugin/images/ptx/flow.h \
   plugin/images/ptx/inliner.cc \

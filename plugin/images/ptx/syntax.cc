@@ -61,8 +61,8 @@ void print_statement(const Statement& statement, std::string& out) {
 void print_header(const Definition& function, std::string& out) {
   out.append(linkage_of(function)).append(function.kind == Definition::Kind::kernel ? ".entry " : ".func ");
   if (function.result) out.append("(").append(function.result->declaration).append(") ");
-  fmt::format_to(std::back_inserter(out), "{} ({}) {}", function.name,
-                 fmt::join(function.parameters | std::views::transform(&Parameter::declaration), ", "), function.text);
+  fmt::format_to(std::back_inserter(out), "{} ({})", function.name,
+                 fmt::join(function.parameters | std::views::transform(&Parameter::declaration), ", "));
 }
 
 }  // namespace
@@ -92,6 +92,8 @@ Statement make_call(const Definition& callee, std::vector<std::string> operands)
 
 void print_prototype(const Definition& function, std::string& out) {
   print_header(function, out);
+  // A kernel's directives belong to its definition alone.
+  if (function.kind == Definition::Kind::function) out.append(" ").append(function.text);
   out += ";\n";
 }
 
@@ -101,7 +103,7 @@ void print_definition(const Definition& definition, std::string& out) {
     return;
   }
   print_header(definition, out);
-  out += "\n{\n";
+  out.append(" ").append(definition.text).append("\n{\n");
   for (const Statement& statement : definition.body) print_statement(statement, out);
   out += "}\n";
 }
