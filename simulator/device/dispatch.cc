@@ -38,6 +38,9 @@ Dispatch::Dispatch(Gpu& gpu, Owner& owner, const Origin& origin, const hsa_kerne
       group_size(used_axes(packet, {packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z})),
       groups(count_groups(grid, group_size)),
       group_count(uint64_t{groups[0]} * groups[1] * groups[2]) {
+  if (packet.private_segment_size > Gpu::kPrivateBytes)
+    throw Fault(Fault::Kind::packet, fmt::format("{} asks for {} bytes of stack for each lane; {} are possible",
+                                                 title(), packet.private_segment_size, Gpu::kPrivateBytes));
   if (packet.group_segment_size > Gpu::kLdsBytes)
     throw Fault(Fault::Kind::packet, fmt::format("{} asks for {} bytes of team-local memory; there are {}", title(),
                                                  packet.group_segment_size, Gpu::kLdsBytes));

@@ -24,6 +24,7 @@ struct WaveSlot {
 struct Gpu {
   static constexpr uint64_t kMemoryBytes = 16ULL << 30;
   static constexpr uint32_t kLdsBytes = 64 << 10;
+  static constexpr uint32_t kPrivateBytes = 256 << 10;  ///< The most for one lane.
   static constexpr uint32_t kLargestGroup = 1024;
 
   /// Enough for runtimes to give each of the host's cores a team, and no more, since each team costs time.

@@ -42,7 +42,15 @@ Driver::Driver(const std::vector<const Target*>& targets) : topology_(describe_m
                                  buffers_.share(kMostQueues * sizeof(uint64_t), kDoorbellAlignment)});
 }
 
-int Driver::open_device() { return device_ = fcntl(buffers_.file(), F_DUPFD_CLOEXEC, 0); }
+int Driver::open_device() {
+  const std::lock_guard lock(devices_mutex_);
+  return *devices_.insert(fcntl(buffers_.file(), F_DUPFD_CLOEXEC, 0)).first;
+}
+
+bool Driver::is_device(int descriptor) {
+  const std::lock_guard lock(devices_mutex_);
+  return devices_.contains(descriptor);
+}
 
 int Driver::open_render_node(int minor) {
   const size_t index = minor - kFirstRenderMinor;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 
 #include "simulator/device/scheduler.h"
 #include "simulator/driver/buffers.h"
@@ -28,7 +28,7 @@ class Driver {
 
   /// A new descriptor of /dev/kfd.
   int open_device();
-  bool is_device(int descriptor) const { return descriptor == device_; }
+  bool is_device(int descriptor);
   /// A new descriptor of a GPU's render node, or -1 with errno set.
   int open_render_node(int minor);
   /// The GPU that `open_render_node` gave this descriptor for, or null.
@@ -63,7 +63,8 @@ class Driver {
   Events events_;
   Scheduler scheduler_;
   std::vector<std::unique_ptr<Node>> nodes_;
-  std::atomic<int> device_ = -1;
+  std::mutex devices_mutex_;
+  std::set<int> devices_;
 
   std::mutex mutex_;
   std::map<int, const Gpu*> render_nodes_;

@@ -142,7 +142,7 @@ EXPORT int ioctl(int descriptor, unsigned long request, ...) noexcept {
   void* argument = va_arg(rest, void*);
   va_end(rest);
   Driver* driver = Driver::existing();
-  if (!driver || !driver->is_device(descriptor) || _IOC_TYPE(request) != 'K')
+  if (!driver || _IOC_TYPE(request) != 'K' || !driver->is_device(descriptor))
     return NEXT(ioctl)(descriptor, request, argument);
   const int error = driver->control(request, argument);
   return error ? (errno = error, -1) : 0;

@@ -53,7 +53,7 @@ bool Decoder::decode_memory(Statement& statement) {
   if (segment == "s") {
     access.space = Space::scalar;
     data = next();
-    if (!is_store && (!is_atomic || access.coherent)) access.dst = data;
+    if (!is_store && (!is_atomic || access.coherent)) access.dst = destination(statement.arguments.front());
     access.src[0] = next();
     access.src[1] = next();
     // A constant displacement may be negative.

@@ -1,9 +1,11 @@
 // The driver and its queues, under the real ROCr.
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstring>
@@ -244,6 +246,23 @@ TEST_F(Rocr, DestroyingAQueueStopsItsKernel) {
   wait(marker.completion_signal);
   OK(hsa_queue_destroy(doomed));
   EXPECT_EQ(hsa_signal_load_scacquire(endless.completion_signal), 1);
+}
+
+TEST_F(Rocr, KeepsWorkingWhenTheProgramOpensTheDeviceToo) {
+  EXPECT_EQ(close(open("/dev/kfd", O_RDWR)), 0);
+  EXPECT_NE(queue(), nullptr);
+}
+
+TEST_F(Rocr, LetsTheGpuUseHostMemoryOnRequest) {
+  const Pages page(kPageSize);
+  auto* counter = reinterpret_cast<uint32_t*>(page.data());
+  *counter = 11;
+  hsa_amd_svm_attribute_pair_t access{HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE, gpu().handle};
+  OK(hsa_amd_svm_attributes_set(counter, kPageSize, &access, 1));
+  const auto kernel = launch(kMeet, 1, counter);
+  submit(queue(), kernel);
+  wait(kernel.completion_signal);
+  EXPECT_EQ(*counter, 12);
 }
 
 TEST_F(Rocr, NamesAnUnknownInstruction) {
