@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <new>
 
@@ -62,7 +63,24 @@ const void* team_maker(const Caller& caller) {
   return found;
 }
 
+/// The linker leaves libgomp out of a program that was linked with this library and calls nothing else of libgomp's.
+void supply_libgomp(const Caller& caller) {
+  bool is_linked = false;
+  bool has_libgomp = false;
+  DynamicObject::for_each([&](const DynamicObject& object) {
+    if (object.holds(&initial_objects))
+      is_linked = std::strcmp(object.soname(), caller.runtime) == 0;
+    else
+      has_libgomp |= object.function("GOMP_target_ext") != nullptr;
+  });
+  if (is_linked && !has_libgomp && !dlopen("libgomp.so.1", RTLD_NOW | RTLD_GLOBAL)) {
+    std::fprintf(stderr, "doorbell: the shim needs libgomp: %s\n", dlerror());
+    std::_Exit(EXIT_FAILURE);
+  }
+}
+
 Definition search(const char* name, const char* version, const Caller& caller) {
+  supply_libgomp(caller);
   const auto first_that = [&](auto accepts) {
     Definition found;
     unsigned position = 0;

@@ -105,6 +105,7 @@ bool Planner::try_enter(std::span<Item> items, bool exclusive) {
     } else if (item.kind == Kind::value || item.host == 0) {
       // Passed as it is. A null address is an absent optional argument, or an array that is not allocated.
     } else if (item.kind == Kind::storage && item.bytes != 0) {
+      if (item.has(Item::present) && index + 1 < items.size()) excuse_absence(item, items[index + 1]);
       if (!(item.has(Item::descriptor) ? place_descriptor(items.subspan(index), mapping) : place(item, mapping)))
         return false;
     } else if (item.kind == Kind::structure) {
@@ -148,6 +149,12 @@ bool Planner::try_enter(std::span<Item> items, bool exclusive) {
   }
 
   return true;
+}
+
+/// An array that was mapped before it was allocated counts as present, and its data is mapped now.
+void Planner::excuse_absence(Item& data, const Item& next) const {
+  if (next.has(Item::descriptor) && table_->overlapping(next.range()) && !table_->overlapping(data.range()))
+    data.flags = (data.flags & ~Item::present) | Item::to;
 }
 
 /// `items` begins with the structure.

@@ -111,6 +111,7 @@ class Planner {
   bool place_descriptor(std::span<Item> items, Mapping*& mapping);
   bool attach(Item& item);
 
+  void excuse_absence(Item& data, const Item& next) const;
   Mapping& create(const Item& item);
   Placement allocate(HostRange host, unsigned alignment_log2);
   void follow_departures(HostRange host);

@@ -31,7 +31,7 @@ expect "OpenACC sends the process to libgomp" 0 'to libgomp, because ./libopenac
 expect "OpenACC that comes too late is refused" 1 'on_device=1.*OpenACC.*--runtime=plugin' \
   run ./caller ./libregion.so on_device ./libopenacc.so copy_in
 
-offload "$support/region.c" -L"${shim%/*}" -ldoorbell-gomp -Wl,-rpath,"${shim%/*}" -o liblinked.so
-expect "the shim works linked, with no library path" 0 'the shim serves this process.*on_device=1' \
+offload "$support/region.c" -Wl,--as-needed -L"${shim%/*}" -ldoorbell-gomp -Wl,-rpath,"${shim%/*}" -o liblinked.so
+expect "the shim works linked, with no library path and no libgomp named" 0 'the shim serves this process.*on_device=1' \
   env DOORBELL_DEVICE=sim:gfx906 DOORBELL_LOG=debug LD_PRELOAD="${shim%/*}/libdoorbell-sim.so" \
   ./caller ./liblinked.so on_device

@@ -104,7 +104,7 @@ TEST_F(Rules, ADescriptorFollowsAnArrayThatIsAllocatedLater) {
   const Item pointer = item(Kind::pointer, descriptor.base);
   enter({whole, pointer});
   descriptor = {data.data(), 2};
-  enter({map(data), whole, pointer});
+  enter({map(data, Item::present), whole, pointer});
   EXPECT_EQ(on_device(descriptor).base, on_device(data).data());
   EXPECT_EQ(on_device(descriptor).extent, 2);
   exit({map(data), map(descriptor, Item::remove)});

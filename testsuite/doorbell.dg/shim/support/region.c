@@ -1,8 +1,7 @@
-#include <omp.h>
-
+/* Calls nothing that only libgomp defines. */
 int on_device(void) {
-  int result = 0;
-#pragma omp target map(from : result)
-  result = !omp_is_initial_device();
-  return result;
+  int unchanged = 1;
+#pragma omp target map(to : unchanged)
+  unchanged = 0;
+  return unchanged;
 }
