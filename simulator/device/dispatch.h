@@ -91,6 +91,7 @@ class Dispatch {
   const uint64_t group_count;
   const uint64_t started = now();
   std::atomic<uint64_t> instructions = 0;
+  std::atomic<uint64_t> core_time = 0;
 
  private:
   std::atomic<uint64_t> next_group_ = 0;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <ctime>
+
 #include "simulator/device/dispatch.h"
 
 namespace doorbell::sim {
@@ -20,6 +22,12 @@ void redraw(std::string_view line) {
 }  // namespace
 
 Progress::Progress() : on_terminal_(isatty(STDERR_FILENO)), logging_(setting("DOORBELL_LOG") == "debug") {}
+
+uint64_t Progress::core_time() const {
+  timespec time{};
+  if (logging_) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
 
 void Progress::running(const Dispatch& dispatch) {
   if (!on_terminal_) return;
@@ -43,8 +51,9 @@ void Progress::finished(const Dispatch& dispatch) {
     }
   }
   if (logging_)
-    dispatch.gpu.say(fmt::format("{} ran {} wave instructions in {} us", dispatch.title(), dispatch.instructions.load(),
-                                 (now() - dispatch.started) / 1000));
+    dispatch.gpu.say(fmt::format("{} ran {} wave instructions in {} us, with {} us of processor time", dispatch.title(),
+                                 dispatch.instructions.load(), (now() - dispatch.started) / 1000,
+                                 dispatch.core_time / 1000));
 }
 
 }  // namespace doorbell::sim

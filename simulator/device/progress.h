@@ -12,6 +12,9 @@ class Progress {
  public:
   Progress();
 
+  /// The calling thread's processor time in nanoseconds, or zero if nobody will see it.
+  uint64_t core_time() const;
+
   void running(const Dispatch& dispatch);
   void finished(const Dispatch& dispatch);
 

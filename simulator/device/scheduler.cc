@@ -119,7 +119,9 @@ void Scheduler::take_turn(std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   Crew& crew = *task.crew;
   Dispatch& dispatch = *crew.dispatch;
+  const uint64_t before = progress_.core_time();
   const WorkGroup::Outcome outcome = task.group->run(kTurn);
+  dispatch.core_time += progress_.core_time() - before;
   if (outcome == finished)
     task.group.reset();
   else
