@@ -117,15 +117,16 @@ void ClauseReader::add(const MapEntry& entry) {
 
 void ClauseReader::add_storage(const MapEntry& entry) {
   const bool has_pointer = entry.has(map_type::pointer_and_object);
-  // The pointer of a member lies in its structure. Any other is mapped along with its target.
-  if (has_pointer && !entry.has(map_type::member))
+  // The pointer of a member lies in its structure. Any other is mapped along with its target, unless its address is to
+  // be overwritten by a returned one, and so could not be released.
+  if (has_pointer && !entry.has(map_type::member | map_type::returned))
     push(Item::Kind::storage, entry.base, sizeof(void*), flags_of(entry) & (Item::hold | Item::close)).alignment_log2 =
         std::countr_zero(sizeof(void*));
 
   if (!entry.has(map_type::member) || has_pointer) enclosing_ = items_.size();
   const unsigned extent = entry.has(map_type::implicit) ? 0 : Item::whole;
   Item& item = push(Item::Kind::storage, entry.begin, entry.bytes, flags_of(entry) | extent | Item::extended);
-  item.bias = entry.begin - base_of(entry);
+  if (enters()) item.bias = entry.begin - base_of(entry);
   item.alignment_log2 = alignment_log2_of(entry.begin);
   item.name = name_of(entry.name);
   if (has_pointer) add_attachment(entry);

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -13,7 +14,12 @@
 namespace doorbell::host {
 namespace {
 
-std::string path_of(int file) { return fmt::format("/proc/self/fd/{}", file); }
+/// With the process's number: a debugger opens this path too, and under "self" would hang on a pipe of its own.
+std::string path_of(int file) {
+  std::array<char, 32> process{};
+  const bool known = readlink("/proc/self", process.data(), process.size() - 1) > 0;
+  return fmt::format("/proc/{}/fd/{}", known ? process.data() : "self", file);
+}
 
 }  // namespace
 

@@ -88,6 +88,12 @@ static int read_globals(void) { return linked[1] + resident_pointer[1]; }
 #pragma omp end declare target
 
 static void globals(void) {
+  int section[2];
+  resident_pointer = section;
+#pragma omp target data map(alloc : resident_pointer[0 : 2]) use_device_ptr(resident_pointer)
+  CHECK(resident_pointer != section);
+  CHECK(!present(section));
+
   for (int round = 1; round <= 2; round++) {
     int values[2][2] = {{0, 10}, {0, 20}}, seen = 0;
     linked[1] = round;
