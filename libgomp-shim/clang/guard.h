@@ -1,8 +1,11 @@
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 
 #include "plugin/core/error.h"
+#include "plugin/core/log.h"
 
 /// Defines one of libomptarget's entry points.
 #define DOORBELL_ENTRY extern "C" DOORBELL_API
@@ -14,6 +17,11 @@ template <class Body>
 auto guarded(Body body) noexcept {
   try {
     return body();
+  } catch (const DeviceFault& fault) {
+    // Scripts tell a kernel's crash by the signal, as they do under LLVM's runtime.
+    std::fflush(nullptr);
+    print_message(fault.what());
+    std::abort();
   } catch (const std::exception& error) {
     fatal(error.what());
   }

@@ -4,7 +4,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <functional>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -18,7 +17,6 @@ namespace doorbell::clang {
 namespace {
 
 constexpr int invalid_device = -2;
-constexpr const char* host_uid = "HOST";
 
 /// An `omp_depend_t`. The element before the first holds their number in its address.
 using DependObject = const TaskDependence*;
@@ -65,29 +63,19 @@ DOORBELL_ENTRY int omp_get_initial_device() { return guarded(mapping::device_cou
 DOORBELL_ENTRY int omp_get_device_num() { return guarded(mapping::device_count); }
 
 DOORBELL_ENTRY const char* omp_get_uid_from_device(int device) {
-  return guarded([&]() -> const char* {
-    if (mapping::is_host(device)) return host_uid;
-    return device >= 0 && device < mapping::device_count() ? mapping::numbered_device(device).info().uid.c_str()
-                                                           : nullptr;
-  });
+  return guarded([&] { return mapping::uid_of(device); });
 }
 
 DOORBELL_ENTRY int omp_get_device_from_uid(const char* uid) {
   return guarded([&] {
-    for (int device = 0; uid && device <= mapping::device_count(); ++device)
-      if (std::string_view(uid) == omp_get_uid_from_device(device)) return device;
-    return invalid_device;
+    const int device = uid ? mapping::device_with_uid(uid).value_or(invalid_device) : invalid_device;
+    return device == mapping::initial_device ? mapping::device_count() : device;
   });
 }
 
-/// libomp calls this for omp_pause_resource on a device, and with -1 for all of them.
+/// libomp calls this for omp_pause_resource on a device, and with a negative number for all of them.
 DOORBELL_ENTRY int tgt_pause_resource(int /*kind*/, int device) {
-  return guarded([&] {
-    if (device >= 0) return mapping::pause_device(device);
-    int status = 0;
-    for (int each = 0; each < mapping::device_count(); ++each) status |= mapping::pause_device(each);
-    return status;
-  });
+  return guarded([&] { return device >= 0 ? mapping::pause_device(device) : mapping::pause_devices(); });
 }
 
 DOORBELL_ENTRY void* omp_target_alloc(std::size_t bytes, int device) {

@@ -17,8 +17,6 @@
 namespace doorbell::gcc::served {
 namespace {
 
-constexpr const char* host_uid = "OMP_INITIAL_DEVICE";
-
 /// For a routine that touches device memory.
 int ordered_device(int device) {
   await_earlier_transfers();
@@ -53,12 +51,7 @@ void as_task(int object_count, DependObject* objects, Work work) {
                 has_objects ? task_has_dependences : 0, depend.data(), 0, nullptr);
 }
 
-int device_from_uid(std::string_view uid) {
-  if (uid == host_uid) return mapping::initial_device;
-  for (int device = 0; device < mapping::device_count(); ++device)
-    if (mapping::numbered_device(device).info().uid == uid) return device;
-  return gomp_device::invalid;
-}
+int device_from_uid(std::string_view uid) { return mapping::device_with_uid(uid).value_or(gomp_device::invalid); }
 
 }  // namespace
 
@@ -79,19 +72,15 @@ int omp_pause_resource_(const void* caller, const int* kind, const int* device) 
 }
 
 int omp_pause_resource_all(const void*, int kind) {
-  int status = libgomp->pause_host(kind);
-  for (int device = 0; status == 0 && device < mapping::device_count(); ++device)
-    status = mapping::pause_device(device);
-  return status;
+  const int status = libgomp->pause_host(kind);
+  return status != 0 ? status : mapping::pause_devices();
 }
 
 int omp_pause_resource_all_(const void* caller, const int* kind) { return omp_pause_resource_all(caller, *kind); }
 
 const char* omp_get_uid_from_device(const void*, int device) {
   if (device == gomp_device::named_default) device = libgomp->default_device();
-  if (mapping::is_host(device)) return host_uid;
-  return device >= 0 && device < mapping::device_count() ? mapping::numbered_device(device).info().uid.c_str()
-                                                         : nullptr;
+  return mapping::uid_of(device);
 }
 
 void omp_get_uid_from_device_(const void* caller, const char** uid, std::size_t* length, int device) {

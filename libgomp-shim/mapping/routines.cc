@@ -252,4 +252,21 @@ int pause_device(int device) {
   return 0;
 }
 
+int pause_devices() {
+  int status = 0;
+  for (int device = 0; status == 0 && device < device_count(); ++device) status = pause_device(device);
+  return status;
+}
+
+const char* uid_of(int device) {
+  if (is_host(device)) return "OMP_INITIAL_DEVICE";
+  return device >= 0 && device < device_count() ? numbered_device(device).info().uid.c_str() : nullptr;
+}
+
+std::optional<int> device_with_uid(std::string_view uid) {
+  for (int device = initial_device; device < device_count(); ++device)
+    if (uid == uid_of(device)) return device;
+  return std::nullopt;
+}
+
 }  // namespace doorbell::mapping

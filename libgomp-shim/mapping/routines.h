@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <string_view>
 
 #include "plugin/core/api.h"
 
@@ -37,5 +39,11 @@ DOORBELL_API void* target_memset(void* memory, int value, std::size_t bytes, int
 
 /// Gives the device's idle memory back. Mappings stay. The host's part of omp_pause_resource is the host runtime's.
 DOORBELL_API int pause_device(int device);
+DOORBELL_API int pause_devices();
+
+/// Null for a number that names no device.
+DOORBELL_API const char* uid_of(int device);
+/// The host's is `initial_device`.
+DOORBELL_API std::optional<int> device_with_uid(std::string_view uid);
 
 }  // namespace doorbell::mapping
