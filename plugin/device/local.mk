@@ -1,6 +1,7 @@
 # Code for NVIDIA GPUs. Clang turns each source into PTX for the oldest GPU that it knows, and the library holds the text.
 nvptx_sources = \
   plugin/device/courier.cc \
+  plugin/device/gcc_division.cc \
   plugin/device/gcc_math.cc \
   plugin/device/gcc_merges.cc \
   plugin/device/gcc_region.cc \

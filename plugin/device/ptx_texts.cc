@@ -10,6 +10,8 @@ std::string_view courier_ptx() {
 
 std::vector<std::string_view> gcc_runtime_ptx() {
   return {
+#include "plugin/device/gcc_division.ptx.inc"
+      ,
 #include "plugin/device/gcc_math.ptx.inc"
       ,
 #include "plugin/device/gcc_merges.ptx.inc"

@@ -64,7 +64,7 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
   const ptx::LeanPlan& lean = *plan_.lean;
   PtxGeometry geometry = lean_geometry(limits(), lean, request, preferred_workers_);
   const std::uint32_t resident_teams = lean.has_teams ? limits().resident_blocks(geometry.warps) : 1;
-  if (lean.scales_freely && lean.threads_are_lanes && geometry.teams >= resident_teams &&
+  if (lean.scales_freely && lean.threads_are_lanes && 2 * geometry.teams > resident_teams &&
       request.teams == LaunchRequest::any && request.thread_limit == LaunchRequest::any &&
       enabled(Optimisation::geometry))
     if (const std::uint32_t limit = tuner_.limit_for(dispatch)) geometry = limited_geometry(limits(), limit);

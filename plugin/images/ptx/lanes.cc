@@ -6,6 +6,7 @@
 #include "plugin/images/ptx/collapse.h"
 #include "plugin/images/ptx/merges.h"
 #include "plugin/images/ptx/needs.h"
+#include "plugin/images/ptx/peephole.h"
 #include "plugin/images/ptx/schedule.h"
 
 namespace doorbell::ptx {
@@ -29,22 +30,25 @@ class Spreader {
       : program_(program), body_(body), flow_(flow), schedule_(schedule) {}
 
   void rewrite(bool may_spread) {
+    const std::string_view bits = bits_of(body_[schedule_.divide].type());
     head_ = statements(
-        ".reg .u64 %lane_thread, %lane_threads, %lane_stride; .reg .u32 %lane_count, %lane_word;"
-        ".reg .pred %lane_free, %lane_spread, %lane_test;");
+        ".reg .u{} %lane_thread, %lane_threads, %lane_stride, %lane_left; .reg .u32 %lane_count, %lane_word;"
+        ".reg .pred %lane_free, %lane_spread, %lane_test;",
+        bits);
     head_.push_back(call("doorbell_lane_number", {"%lane_word"}));
-    append(head_, statements("cvt.u64.u32 %lane_thread,%lane_word;"));
+    append(head_, statements("cvt.u{}.u32 %lane_thread,%lane_word;", bits));
     head_.push_back(call("doorbell_lane_count", {"%lane_count"}));
     head_.push_back(call("doorbell_lane_count_is_fixed", {"%lane_word"}));
-    append(head_, statements("cvt.u64.u32 %lane_stride,%lane_count; mov.u64 %lane_threads,%lane_stride;"
-                             "setp.{}.u32 %lane_free,%lane_word,0;",
+    append(head_, statements("cvt.u{0}.u32 %lane_threads,%lane_count; setp.{1}.u32 %lane_free,%lane_word,0;", bits,
                              may_spread && starts_cheaply() && ends_cheaply() ? "eq" : "lt"));
     tail_ = statements(
-        "}} $lane_next: add.u64 %lane_thread,%lane_thread,%lane_stride;"
-        "setp.lt.u64 %lane_test,%lane_thread,%lane_threads; @%lane_test bra $lane_top;"
-        "$lane_done: bar.warp.sync 0xffffffff;");
+        "}} $lane_next: cvt.u{0}.u32 %lane_stride,%lane_count; sub.u{0} %lane_left,%lane_threads,%lane_thread;"
+        "add.u{0} %lane_thread,%lane_thread,%lane_stride; setp.gt.u{0} %lane_test,%lane_left,%lane_stride;"
+        "@%lane_test bra $lane_top; $lane_done: bar.warp.sync 0xffffffff;",
+        bits);
 
     replace_schedule();
+    keep_share_loops_rolled();
     for (std::size_t index = 0; index < body_.size(); ++index) {
       const Statement& statement = body_[index];
       if (is_merge(statement) && is_last_effect(index)) defer_merge(index);
@@ -54,8 +58,9 @@ class Spreader {
     }
     edits_.apply(body_);
 
-    append(head_, statements("setp.ge.u64 %lane_test,%lane_thread,%lane_threads; @%lane_test bra $lane_done;"
-                             "$lane_top: .pragma \"nounroll\"; {{"));
+    append(head_, statements("setp.ge.u{} %lane_test,%lane_thread,%lane_threads; @%lane_test bra $lane_done;"
+                             "$lane_top: .pragma \"nounroll\"; {{",
+                             bits));
     append(head_, std::move(body_));
     append(head_, std::move(tail_));
     append(head_, statements("ret;"));
@@ -93,23 +98,43 @@ class Spreader {
   void replace_schedule() {
     edits_.replace(schedule_.count_call,
                    statements("mov.u32 {},%lane_count;", body_[schedule_.count_call].operands[0]));
-    edits_.replace(schedule_.index_call,
-                   statements("cvt.u32.u64 {},%lane_thread;", body_[schedule_.index_call].operands[0]));
+    const auto take_thread = [&](std::size_t index, std::string_view bits) {
+      edits_.replace(index, statements("cvt.u{}.u{} {},%lane_thread;", bits, bits_of(body_[schedule_.divide].type()),
+                                       body_[index].operands[0]));
+    };
+    take_thread(schedule_.index_call, "32");
     // An index from `int` would be too narrow.
     for (const std::size_t copy : schedule_.index_copies)
-      if (body_[copy].name.starts_with("cvt.s64") || body_[copy].name.starts_with("cvt.u64"))
-        edits_.replace(copy, statements("mov.u64 {},%lane_thread;", body_[copy].operands[0]));
+      if (body_[copy].name.starts_with("cvt.s64") || body_[copy].name.starts_with("cvt.u64")) take_thread(copy, "64");
 
     const Statement& divide = body_[schedule_.divide];
     const Statement& remainder = body_[schedule_.remainder];
     Body replacement = statements(
         "setp.ge.and.{0} %lane_spread,{1},{2},%lane_free; @!%lane_spread bra $lane_divide;"
-        "cvt.u64.u{3} %lane_threads,{1}; mov.{0} {4},1; mov.{0} {5},0; bra $lane_divided; $lane_divide:",
+        "mov.u{3} %lane_threads,{1}; mov.{0} {4},1; mov.{0} {5},0; bra $lane_divided; $lane_divide:",
         divide.type(), divide.operands[1], divide.operands[2], bits_of(divide.type()), divide.operands[0],
         remainder.operands[0]);
     append(replacement, {divide, remainder, {.kind = Statement::Kind::label, .name = "$lane_divided"}});
     edits_.replace(schedule_.divide, std::move(replacement));
     edits_.remove(schedule_.remainder);
+  }
+
+  /// A loop whose length follows from the share alone will run once.
+  void keep_share_loops_rolled() {
+    std::vector<bool> depends(body_.size());
+    for (std::vector<std::size_t> pending{schedule_.divide}; !pending.empty();) {
+      const Statement& source = body_[pending.back()];
+      pending.pop_back();
+      for (const std::size_t reader : flow_.readers(source.operands[0])) {
+        const Statement& use = body_[reader];
+        if (depends[reader] || use.operation() == "ld" || use.kind == Statement::Kind::call) continue;
+        depends[reader] = true;
+        if (use.has_result()) pending.push_back(reader);
+        if (use.operation() != "bra") continue;
+        if (const std::size_t label = flow_.label(use.operands.at(0)); label < reader && flow_.in_loop(label))
+          edits_.replace(label, rolled(body_[label]));
+      }
+    }
   }
 
   /// Then nothing that the thread does later can tell when the merge happens.

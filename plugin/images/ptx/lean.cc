@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "plugin/core/settings.h"
-#include "plugin/images/ptx/division.h"
 #include "plugin/images/ptx/inliner.h"
 #include "plugin/images/ptx/lanes.h"
+#include "plugin/images/ptx/peephole.h"
 #include "plugin/images/ptx/schedule.h"
 
 namespace doorbell::ptx {
@@ -15,6 +15,24 @@ namespace {
 constexpr std::size_t max_lane_stack_bytes = 2048;
 /// Beyond this the driver's compiler takes too long.
 constexpr std::size_t inlining_budget = 3000;
+
+constexpr unsigned registers_at_full_occupancy = 32;
+
+/// A kernel with so few accesses to memory is bound by how many warps wait on them at once, and fits the fewest
+/// registers, though the driver would take more. A callee, such as the driver's own for a quotient, might not.
+bool is_light(const Body& body) {
+  constexpr int max_loads = 12;
+  int loads = 0;
+  for (const Statement& statement : body) {
+    const std::string_view op = statement.operation();
+    if ((statement.kind == Statement::Kind::call && !is_ours(statement.name)) ||
+        ((op == "div" || op == "sqrt" || op == "rcp" || op == "rem") && !statement.type().ends_with("u32") &&
+         !statement.type().ends_with("s32")))
+      return false;
+    loads += op == "ld" && statement.name.find(".shared") == std::string::npos ? 1 : 0;
+  }
+  return loads <= max_loads;
+}
 
 std::string team_function(const std::string& kernel) { return kernel + "$team"; }
 
@@ -206,7 +224,11 @@ bool LeanBuilder::add_dispatcher(std::vector<KernelPlan>& plans) {
 
 void LeanBuilder::flatten(const std::string& kernel) {
   inline_calls(program_, program_.at(team_function(kernel)), inlining_budget, glue_);
-  shorten_divisions(program_.at(team_function(kernel)).body);
+  Body& team = program_.at(team_function(kernel)).body;
+  replace_divisions(program_, team);
+  save_stack_in_register(team);
+  keep_storing_loops_rolled(team);
+  if (is_light(team)) program_.at(kernel).text = fmt::format(".maxnreg {}", registers_at_full_occupancy);
   inline_calls(program_, program_.at(kernel), 0, glue_);
 }
 

@@ -3,8 +3,6 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/occupancy_tuner.h \
   plugin/images/ptx/collapse.cc \
   plugin/images/ptx/collapse.h \
-  plugin/images/ptx/division.cc \
-  plugin/images/ptx/division.h \
   plugin/images/ptx/flow.cc \
   plugin/images/ptx/flow.h \
   plugin/images/ptx/inliner.cc \
@@ -19,6 +17,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/needs.h \
   plugin/images/ptx/parser.cc \
   plugin/images/ptx/parser.h \
+  plugin/images/ptx/peephole.cc \
+  plugin/images/ptx/peephole.h \
   plugin/images/ptx/plan.h \
   plugin/images/ptx/program.cc \
   plugin/images/ptx/program.h \

@@ -1,0 +1,21 @@
+// Small rewrites that change what code costs, and never what it does.
+#pragma once
+
+#include "plugin/images/ptx/program.h"
+
+namespace doorbell::ptx {
+
+/// With plugin/device/gcc_division.cc.
+void replace_divisions(Program& program, Body& body);
+
+/// GCC saves the stack pointer in local memory around each `simd` loop. A register will do, since they never nest.
+void save_stack_in_register(Body& body);
+
+/// The driver unrolls loops so as to start loads early, which it cannot do past a store to an unknown address. Such
+/// loops would only take more registers.
+void keep_storing_loops_rolled(Body& body);
+
+/// What to put in place of a loop's label so that the driver does not unroll it.
+Body rolled(const Statement& label);
+
+}  // namespace doorbell::ptx
