@@ -34,10 +34,13 @@ simulator_libsimulator_la_SOURCES = \
   simulator/device/work_group.h \
   simulator/driver/buffers.cc \
   simulator/driver/buffers.h \
+  simulator/driver/dma_bufs.cc \
   simulator/driver/driver.cc \
   simulator/driver/driver.h \
   simulator/driver/selection.cc \
   simulator/driver/selection.h \
+  simulator/driver/sync_objects.cc \
+  simulator/driver/sync_objects.h \
   simulator/driver/topology.cc \
   simulator/driver/topology.h \
   simulator/fault.h \

@@ -60,6 +60,7 @@ int Buffers::free(uint64_t handle) {
   for (Gpu* gpu : buffer.mapped_on) gpu->memory.unmap(buffer.address, buffer.size);
   if (buffer.owner->observer) buffer.owner->observer->freed(buffer.address, buffer.size);
   if (buffer.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) device_memory_used_[buffer.owner] -= buffer.size;
+  if (buffer.dma_buf >= 0) close(buffer.dma_buf);
   if (buffer.backing.offset)
     fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, buffer.backing.offset, buffer.size);
   return 0;

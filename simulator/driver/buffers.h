@@ -8,6 +8,8 @@
 #include "simulator/device/gpu.h"
 
 struct kfd_ioctl_alloc_memory_of_gpu_args;
+struct kfd_ioctl_get_dmabuf_info_args;
+struct kfd_ioctl_import_dmabuf_args;
 
 namespace doorbell::sim {
 
@@ -31,6 +33,11 @@ class Buffers {
   int map(uint64_t handle, Gpu& gpu);
   int unmap(uint64_t handle, Gpu& gpu);
 
+  static int describe_dma_buf(kfd_ioctl_get_dmabuf_info_args& request);
+  int import_dma_buf(Gpu& gpu, kfd_ioctl_import_dmabuf_args& request);
+  /// Throws std::out_of_range.
+  int export_dma_buf(uint64_t handle, uint32_t& descriptor);
+
   uint64_t available(const Gpu& gpu);
 
  private:
@@ -42,6 +49,7 @@ class Buffers {
     std::byte* host = nullptr;
     Shared backing = {};  ///< Empty for the program's own memory. The offset is zero if it is not in the file.
     std::vector<Gpu*> mapped_on = {};
+    int dma_buf = -1;  ///< Once it has been exported.
   };
 
   const int file_;

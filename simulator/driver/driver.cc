@@ -15,7 +15,15 @@ namespace doorbell::sim {
 namespace {
 
 /// From 1.12 on ROCr would expect a debugger's interface, and ages for events.
-constexpr uint32_t kMajorVersion = 1, kMinorVersion = 11;
+constexpr uint32_t kMajorVersion = 1, kMinorVersion = 12;
+
+/// From Linux 6.4, so Debian 12's headers lack it.
+constexpr unsigned kExportDmaBuf = 0x24;
+struct ExportDmaBuf {
+  uint64_t handle;
+  uint32_t flags;
+  uint32_t descriptor;
+};
 constexpr uint32_t kMostQueues = 1024;
 /// ROCm 5 takes the low 32 bits of a GPU's first doorbell for its place within the page.
 constexpr uint64_t kDoorbellAlignment = 1ULL << 32;
@@ -57,6 +65,7 @@ int Driver::open_render_node(int minor) {
   if (index >= nodes_.size()) return errno = ENOENT, -1;
   const int descriptor = fcntl(buffers_.file(), F_DUPFD_CLOEXEC, 0);
   const std::lock_guard lock(mutex_);
+  sync_objects_.forget(descriptor);
   if (descriptor >= 0) render_nodes_[descriptor] = &nodes_[index]->gpu;
   return descriptor;
 }
@@ -108,6 +117,13 @@ int Driver::serve(unsigned number, void* argument) {
     case _IOC_NR(AMDKFD_IOC_MAP_MEMORY_TO_GPU): return for_each_gpu(REQUEST(map_memory_to_gpu), &Buffers::map);
     case _IOC_NR(AMDKFD_IOC_UNMAP_MEMORY_FROM_GPU):
       return for_each_gpu(REQUEST(unmap_memory_from_gpu), &Buffers::unmap);
+    case _IOC_NR(AMDKFD_IOC_GET_DMABUF_INFO): return Buffers::describe_dma_buf(REQUEST(get_dmabuf_info));
+    case _IOC_NR(AMDKFD_IOC_IMPORT_DMABUF):
+      return buffers_.import_dma_buf(node(REQUEST(import_dmabuf).gpu_id).gpu, REQUEST(import_dmabuf));
+    case kExportDmaBuf: {
+      auto& request = as(std::type_identity<ExportDmaBuf>());
+      return buffers_.export_dma_buf(request.handle, request.descriptor);
+    }
     case _IOC_NR(AMDKFD_IOC_AVAILABLE_MEMORY): {
       auto& request = REQUEST(get_available_memory);
       request.available = buffers_.available(node(request.gpu_id).gpu);

@@ -7,6 +7,7 @@
 
 #include "simulator/device/scheduler.h"
 #include "simulator/driver/buffers.h"
+#include "simulator/driver/sync_objects.h"
 #include "simulator/driver/topology.h"
 
 struct kfd_ioctl_create_event_args;
@@ -36,6 +37,7 @@ class Driver {
 
   /// Returns zero or an errno value.
   int control(unsigned long request, void* argument);
+  SyncObjects& sync_objects() { return sync_objects_; }
 
  private:
   struct Node {
@@ -61,6 +63,7 @@ class Driver {
   const Topology topology_;
   Buffers buffers_;
   Events events_;
+  SyncObjects sync_objects_;
   Scheduler scheduler_;
   std::vector<std::unique_ptr<Node>> nodes_;
   std::mutex devices_mutex_;

@@ -142,9 +142,11 @@ EXPORT int ioctl(int descriptor, unsigned long request, ...) noexcept {
   void* argument = va_arg(rest, void*);
   va_end(rest);
   Driver* driver = Driver::existing();
-  if (!driver || _IOC_TYPE(request) != 'K' || !driver->is_device(descriptor))
-    return NEXT(ioctl)(descriptor, request, argument);
-  const int error = driver->control(request, argument);
+  const bool is_kfd = driver && _IOC_TYPE(request) == 'K' && driver->is_device(descriptor);
+  const bool is_drm = driver && _IOC_TYPE(request) == 'd' && driver->render_node_owner(descriptor);
+  if (!is_kfd && !is_drm) return NEXT(ioctl)(descriptor, request, argument);
+  const int error =
+      is_kfd ? driver->control(request, argument) : driver->sync_objects().control(descriptor, request, argument);
   return error ? (errno = error, -1) : 0;
 }
 
