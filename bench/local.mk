@@ -6,6 +6,7 @@ EXTRA_DIST += \
   bench/cases \
   bench/compare \
   bench/cuda-context.c \
+  bench/interop-cycles.c \
   bench/overhead.c \
   bench/pack-llvm \
   bench/simulator \

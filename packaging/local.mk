@@ -2,7 +2,7 @@ dist_man_MANS = packaging/doorbell.1
 cmakedir = $(datadir)/cmake/Doorbell
 cmake_DATA = packaging/DoorbellConfig.cmake packaging/DoorbellConfigVersion.cmake
 pkgconfigdir = $(datadir)/pkgconfig
-pkgconfig_DATA = packaging/doorbell.pc
+pkgconfig_DATA = packaging/doorbell.pc packaging/doorbell-interop.pc
 completiondir = $(datadir)/bash-completion/completions
 completion_DATA = packaging/doorbell
 
@@ -15,6 +15,7 @@ $(cmake_DATA): packaging_home = $(cmakedir)
 $(pkgconfig_DATA): packaging_home = $(pkgconfigdir)
 $(packaging_templates): %: %.in Makefile
 	$(AM_V_GEN)$(MKDIR_P) packaging && sed -e 's|[@]version@|$(VERSION)|; s|[@]dropin_from_bin@|$(dropin_from_bin)|' \
+	  -e 's|[@]include_from_here@|$(call relative_path,$(packaging_home),$(includedir))|' \
 	  -e 's|[@]bin_from_here@|$(call relative_path,$(packaging_home),$(bindir))|' $< >$@
 
 packaging/doorbell: packaging/doorbell.bash

@@ -18,4 +18,5 @@ include plugin/cuda/local.mk
 include plugin/hsa/local.mk
 include plugin/host/local.mk
 include plugin/trace/local.mk
+include plugin/interop/local.mk
 include plugin/gomp/local.mk

@@ -9,6 +9,7 @@ lib_doorbell_libdoorbell_clang_la_SOURCES = \
   libgomp-shim/clang/host_tasks.cc \
   libgomp-shim/clang/host_tasks.h \
   libgomp-shim/clang/images.cc \
+  libgomp-shim/clang/interop.cc \
   libgomp-shim/clang/libomp.cc \
   libgomp-shim/clang/libomp.h \
   libgomp-shim/clang/routines.cc \

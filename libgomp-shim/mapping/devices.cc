@@ -14,6 +14,7 @@
 #include "plugin/core/binding.h"
 #include "plugin/core/events.h"
 #include "plugin/core/log.h"
+#include "plugin/interop/numbering.h"
 #include "plugin/platforms.h"
 
 namespace doorbell::mapping {
@@ -78,6 +79,8 @@ class Registry {
   /// a driver.
   void add(Image& image, const Requirements& requirements) {
     bind_to_rank(settings());
+    interop::adopt_numbering(
+        [](int number) { return number >= 0 && number < device_count() ? &numbered_device(number) : nullptr; });
     const std::lock_guard lock(images_mutex_);
     images_.push_back(&image);
     shared_memory_ |= requirements.shared_memory;

@@ -10,6 +10,7 @@
 #include "plugin/core/memory.h"
 #include "plugin/core/module.h"
 #include "plugin/core/queue.h"
+#include "plugin/core/sharing.h"
 
 namespace doorbell {
 
@@ -62,6 +63,7 @@ class Backend {
   virtual void quiesce() {}
 
   virtual NativeHandles native_handles() = 0;
+  virtual Sharing& sharing() { fail<Unsupported>("only a GPU shares memory and semaphores with other APIs"); }
 };
 
 /// One driver, opened. Making one throws an Error that says why there is no device, if there is none.

@@ -44,6 +44,7 @@ struct alignas(cache_line) Channel {
   std::atomic<Ticket> last_ticket{0};
   std::atomic<unsigned> last_thread{0};
   DeviceRange workspace;
+  std::uint64_t gate_waits_followed = 0;
 
   /// Held while one of this queue's Services runs. Recursive, since a Service may end the process, and then exit
   /// handlers launch kernels.

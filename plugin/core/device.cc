@@ -121,6 +121,10 @@ bool Device::is_complete(Fence fence) {
   return submitted && engine.tracker.poll_settled(*submitted);
 }
 
+void Device::follow(ExternalSemaphore& semaphore, std::uint64_t value) { engine().gate.wait(semaphore, value); }
+
+void Device::precede(ExternalSemaphore& semaphore, std::uint64_t value) { engine().gate.signal(semaphore, value); }
+
 void Device::drain() {
   if (Engine* const engine = running()) engine->drain();
 }

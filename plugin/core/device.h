@@ -63,6 +63,11 @@ class DOORBELL_API Device {
   /// Waits for everything submitted so far, and leaves nothing of ours running on the device.
   void drain();
 
+  /// Sessions that end from now on come after a wait on the semaphore. The host waits only if the driver cannot.
+  void follow(ExternalSemaphore& semaphore, std::uint64_t value);
+  /// Signals the semaphore after the device work of the sessions that have ended.
+  void precede(ExternalSemaphore& semaphore, std::uint64_t value);
+
  private:
   friend class Session;
 

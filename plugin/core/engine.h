@@ -8,6 +8,7 @@
 #include "plugin/core/backoff.h"
 #include "plugin/core/channel.h"
 #include "plugin/core/courier.h"
+#include "plugin/core/gate.h"
 #include "plugin/core/held_copies.h"
 #include "plugin/core/memory_pool.h"
 #include "plugin/core/record_pool.h"
@@ -71,6 +72,7 @@ class Engine {
   RecordPool records;
   Tracker tracker;
   Courier courier;
+  Gate gate{*this};
 
  private:
   bool find_memory(int round);

@@ -15,6 +15,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/courier.cc \
   plugin/core/courier.h \
   plugin/core/device.cc \
+  plugin/core/descriptor.h \
   plugin/core/device.h \
   plugin/core/device_info.h \
   plugin/core/dispatch.h \
@@ -24,6 +25,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/error.h \
   plugin/core/events.cc \
   plugin/core/events.h \
+  plugin/core/gate.cc \
+  plugin/core/gate.h \
   plugin/core/held_copies.cc \
   plugin/core/held_copies.h \
   plugin/core/kernel.h \
@@ -48,6 +51,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/shared_state.cc \
   plugin/core/shared_state.h \
   plugin/core/shared_stream.h \
+  plugin/core/sharing.h \
   plugin/core/span_timer.cc \
   plugin/core/span_timer.h \
   plugin/core/stager.cc \

@@ -40,6 +40,7 @@ Fence Submitter::issue(Describe describe, Submit submit) {
 
   Ticket ticket = 0;
   try {
+    if (!bypass_) engine_.gate.admit(*channel_);
     if (stream_ != nullptr) [[unlikely]]
       queue.follow_stream(*stream_);
     std::optional<SpanEvent> timed;

@@ -4,6 +4,7 @@
 #include "plugin/cuda/module.h"
 #include "plugin/cuda/queue.h"
 #include "plugin/cuda/shared_stream.h"
+#include "plugin/cuda/sharing.h"
 
 namespace doorbell::cuda {
 namespace {
@@ -79,6 +80,8 @@ class CudaBackend final : public Backend {
     return {.device = static_cast<std::uintptr_t>(context_.device()), .context = context_.handle()};
   }
 
+  Sharing& sharing() override { return *sharing_; }
+
  private:
   /// None unless the range lies in one allocation, which has the same address on the device.
   MemoryType type_of(DeviceRange range) {
@@ -102,6 +105,7 @@ class CudaBackend final : public Backend {
 
   Context context_;
   QueueSet queues_;
+  std::unique_ptr<Sharing> sharing_ = open_sharing(context_);
   ForeignCode foreign_code_;
 };
 

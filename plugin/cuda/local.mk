@@ -25,5 +25,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/cuda/ring.h \
   plugin/cuda/shared_stream.cc \
   plugin/cuda/shared_stream.h \
+  plugin/cuda/sharing.cc \
+  plugin/cuda/sharing.h \
+  plugin/cuda/sharing_api.h \
   plugin/cuda/stream.cc \
   plugin/cuda/stream.h

@@ -7,6 +7,7 @@ plugin_gomp_libentries_la_SOURCES = \
   plugin/gomp/devices.cc \
   plugin/gomp/entry.h \
   plugin/gomp/images.cc \
+  plugin/gomp/interop.cc \
   plugin/gomp/launch.cc \
   plugin/gomp/launch.h \
   plugin/gomp/libgomp.cc \

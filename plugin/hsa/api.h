@@ -4,6 +4,7 @@
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 
+#include <cstdint>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -66,12 +67,19 @@ struct Api {
   DOORBELL_HSA_CALL(amd_svm_attributes_set);
   DOORBELL_HSA_CALL(amd_memory_async_copy);
   DOORBELL_HSA_CALL(memory_copy);
+  DOORBELL_HSA_CALL(amd_interop_map_buffer);
+  DOORBELL_HSA_CALL(amd_interop_unmap_buffer);
+  Call<hsa_status_t(const void*, std::size_t, int*, std::uint64_t*)> amd_portable_export_dmabuf{
+      library, "hsa_amd_portable_export_dmabuf", Need::optional};
 
   DOORBELL_HSA_CALL(amd_signal_create);
   DOORBELL_HSA_CALL(signal_destroy);
   DOORBELL_HSA_CALL(signal_store_screlease);
+  DOORBELL_HSA_CALL(signal_wait_scacquire);
   DOORBELL_HSA_CALL(queue_create);
   DOORBELL_HSA_CALL(queue_destroy);
+  DOORBELL_HSA_CALL(queue_load_read_index_scacquire);
+  DOORBELL_HSA_CALL(queue_add_write_index_screlease);
   DOORBELL_HSA_CALL(queue_store_write_index_screlease);
 
   DOORBELL_HSA_CALL(amd_profiling_set_profiler_enabled);

@@ -41,17 +41,21 @@ class AqlRing {
     std::atomic_ref(*static_cast<std::uint32_t*>(packet)).store(header | setup << 16, std::memory_order_release);
   }
 
+  /// Of `signals`, it waits for as many as it has room for.
+  static void publish_barrier(hsa_barrier_and_packet_t& packet, std::span<const hsa_signal_t> signals,
+                              hsa_signal_t done, hsa_fence_scope_t scope) noexcept {
+    packet.reserved1 = 0;
+    for (std::size_t index = 0; index < signals_per_barrier; ++index)
+      packet.dep_signal[index] = index < signals.size() ? signals[index] : hsa_signal_t{};
+    packet.reserved2 = 0;
+    packet.completion_signal = done;
+    publish(&packet, HSA_PACKET_TYPE_BARRIER_AND, scope, scope, 0);
+  }
+
   /// Holds back later packets until every one of `signals` is zero.
   void await(std::span<const hsa_signal_t> signals) noexcept {
-    for (std::size_t first = 0; first < signals.size(); first += signals_per_barrier) {
-      auto& packet = reserve<hsa_barrier_and_packet_t>();
-      packet.reserved1 = 0;
-      for (std::size_t index = 0; index < signals_per_barrier; ++index)
-        packet.dep_signal[index] = first + index < signals.size() ? signals[first + index] : hsa_signal_t{};
-      packet.reserved2 = 0;
-      packet.completion_signal = {};
-      publish(&packet, HSA_PACKET_TYPE_BARRIER_AND, HSA_FENCE_SCOPE_NONE, HSA_FENCE_SCOPE_NONE, 0);
-    }
+    for (std::size_t first = 0; first < signals.size(); first += signals_per_barrier)
+      publish_barrier(reserve<hsa_barrier_and_packet_t>(), signals.subspan(first), {}, HSA_FENCE_SCOPE_NONE);
   }
 
   /// Tells the device of everything published. It goes through ROCr, where profilers and debuggers step in.

@@ -2,13 +2,14 @@
 
 #include "plugin/core/backend.h"
 #include "plugin/hsa/queue.h"
+#include "plugin/hsa/sharing.h"
 
 namespace doorbell::hsa {
 
 /// One started GPU. Its queues and modules must go before it does.
 class HsaBackend final : public Backend {
  public:
-  HsaBackend(const System& system, const Gpu& gpu) : context_(system, gpu) {}
+  HsaBackend(const System& system, const Gpu& gpu) : context_(system, gpu), sharing_(gpu, context_.memory) {}
 
   DeviceAddress allocate(MemoryKind kind, std::size_t bytes) override { return context_.memory.allocate(kind, bytes); }
   void release(MemoryKind kind, DeviceAddress address) override { context_.memory.release(kind, address); }
@@ -20,9 +21,11 @@ class HsaBackend final : public Backend {
   void raise_limits(const DeviceLimits& limits) override;
   std::unique_ptr<Queue> create_queue(unsigned number) override;
   NativeHandles native_handles() override { return {.device = context_.gpu.agent.handle}; }
+  Sharing& sharing() override { return sharing_; }
 
  private:
   QueueContext context_;
+  HsaSharing sharing_;
 };
 
 }  // namespace doorbell::hsa

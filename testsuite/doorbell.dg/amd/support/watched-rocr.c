@@ -14,6 +14,7 @@ enum kind { NO_STATUS, STATUS, CREATES, DESTROYS };
   F(CREATES, amd_memory_pool_allocate) F(DESTROYS, amd_memory_pool_free) \
   F(CREATES, memory_allocate) F(DESTROYS, memory_free) \
   F(CREATES, amd_signal_create) F(CREATES, signal_create) F(DESTROYS, signal_destroy) \
+  F(CREATES, amd_interop_map_buffer) F(DESTROYS, amd_interop_unmap_buffer) \
   F(CREATES, queue_create) F(DESTROYS, queue_destroy) \
   F(CREATES, code_object_reader_create_from_memory) F(DESTROYS, code_object_reader_destroy) \
   F(CREATES, executable_create) F(CREATES, executable_create_alt) F(DESTROYS, executable_destroy) \
@@ -35,7 +36,8 @@ enum kind { NO_STATUS, STATUS, CREATES, DESTROYS };
   F(NO_STATUS, signal_store_relaxed) F(NO_STATUS, signal_store_release) F(NO_STATUS, signal_store_screlease) \
   F(NO_STATUS, queue_add_write_index_release) F(NO_STATUS, queue_store_write_index_screlease) \
   F(NO_STATUS, queue_load_read_index_acquire) F(NO_STATUS, queue_load_read_index_relaxed) \
-  F(NO_STATUS, queue_load_write_index_relaxed)
+  F(NO_STATUS, queue_load_write_index_relaxed) F(NO_STATUS, signal_wait_scacquire) \
+  F(NO_STATUS, queue_load_read_index_scacquire) F(NO_STATUS, queue_add_write_index_screlease)
 /* clang-format on */
 
 /* Every argument and result of these is a word or less, and none has more than ten. */
