@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <bitset>
+#include <cstdlib>
 #include <exception>
 
 #include "libgomp-shim/gcc/clauses.h"
@@ -62,6 +63,7 @@ bool waits_are_interposed() { return libgomp->level() == 0 && libgomp->waits_are
 class ConstructCarrier : public gomp::Carrier {
  public:
   static bool available() {
+    static std::atomic<bool> exiting = false;
     static const bool registered = [] {
       if (!load_own_plugins()) {
         log(LogLevel::info, "libgomp does not use Doorbell's plugins, so `nowait` waits inside parallel regions");
@@ -71,9 +73,11 @@ class ConstructCarrier : public gomp::Carrier {
       static const void* const host_table[] = {std::begin(regions), std::end(regions), nullptr, nullptr};
       for (const int type : {gomp_type::nvptx, gomp_type::gcn})
         libgomp->register_image(gomp::carrier_image_version, host_table, type, host_table);
-      return libgomp->device_count() > 0;
+      const bool has_device = libgomp->device_count() > 0;
+      std::atexit([] { exiting = true; });  // Runs before the handler in which libgomp shuts its devices down.
+      return has_device;
     }();
-    return registered;
+    return registered && !exiting.load(std::memory_order_relaxed);
   }
 
   /// With a construct, that starts when libgomp has met the dependences.

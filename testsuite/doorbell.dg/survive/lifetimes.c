@@ -19,8 +19,16 @@ static int step(void) {
 
 static void earlier_handler(void) { printf("earlier handler: %d\n", step()); }
 
+static void carried_step(void) {
+  int on_host = 1;
+#pragma omp parallel num_threads(1)
+#pragma omp target map(from : on_host) nowait
+  on_host = omp_is_initial_device();
+  CHECK(!on_host);
+}
+
 static void later_handler(void) {
-  require_device();
+  carried_step();
   printf("later handler: %d\n", step());
 }
 
@@ -34,6 +42,7 @@ __attribute__((destructor)) static void end(void) { printf("destructor: %d\n", s
 int main(void) {
   require_device();
   atexit(later_handler);
+  carried_step();
 
   for (int round = 0; round < 3; round++) {
     void* library = dlopen("libtally.so", RTLD_NOW);
