@@ -160,8 +160,11 @@ class Registry {
       return fmt::format("the program requires unified shared memory, but {} ({}) cannot reach pageable memory",
                          device.name, device.target);
     std::optional<std::string> reason;
-    for (const Image* image : state.images)
-      if (image->has_code_for(device.architecture) && !(reason = image->mismatch(device))) break;
+    for (const Image* image : state.images) {
+      if (!image->has_code_for(device.architecture)) continue;
+      reason = image->mismatch(device);
+      if (!reason) break;
+    }
     return reason;
   }
 

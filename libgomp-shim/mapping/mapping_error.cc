@@ -52,7 +52,7 @@ std::string describe(const Site& site) {
   if (!site.code || !dladdr1(pointer_to(call), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP))
     return "an unknown place";
   // In the form that addr2line takes.
-  const std::string place = fmt::format("{}+{:#x}", symbol.dli_fname, call - object->l_addr);
+  std::string place = fmt::format("{}+{:#x}", symbol.dli_fname, call - object->l_addr);
   if (!symbol.dli_sname) return place;
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       abi::__cxa_demangle(symbol.dli_sname, nullptr, nullptr, nullptr), std::free);

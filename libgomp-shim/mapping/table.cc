@@ -55,7 +55,8 @@ bool Table::detach(Mapping& holder, HostAddress pointer) {
   const auto entry = attachments_.find(pointer);
   if (entry == attachments_.end()) return false;
   Attachment& attachment = entry->second;
-  if (attachment.count == 0 || --attachment.count != 0 || attachment.lasting) return false;
+  if (attachment.count == 0) return false;
+  if (--attachment.count != 0 || attachment.lasting) return false;
   attachments_.erase(entry);
   --holder.attachments;
   return true;

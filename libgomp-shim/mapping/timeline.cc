@@ -223,10 +223,10 @@ class Timeline::State {
   void work_off(Agenda& agenda, std::unique_lock<std::mutex>& lock) noexcept try {
     ++visitors_;
     while (true) {
-      if (Job* job = agenda.finished.pop())
-        finish(*job, agenda, lock);
-      else if ((job = agenda.ready.pop()))
-        start(*job, agenda, lock);
+      if (Job* finished = agenda.finished.pop())
+        finish(*finished, agenda, lock);
+      else if (Job* ready = agenda.ready.pop())
+        start(*ready, agenda, lock);
       else
         break;
     }
