@@ -73,7 +73,10 @@ int get_num_devices_unconditionally() { return get_num_devices(0); }
 GOMP_ENTRY unsigned GOMP_OFFLOAD_version() {
   const void* const caller = __builtin_return_address(0);
   // No libgomp has version 0, so it closes the plugin and goes on without.
-  return succeeds([&] { meet_libgomp(caller); }) ? plugin_version(libgomp.abi) : 0;
+  if (!succeeds([&] { meet_libgomp(caller); })) return 0;
+  // Some entry points are chosen by the devices, under the loader's lock, which is no place to open a driver.
+  must_succeed([] { gcc_devices(); });
+  return plugin_version(libgomp.abi);
 }
 
 GOMP_ENTRY const char* GOMP_OFFLOAD_get_name() { return vendor.name; }

@@ -14,9 +14,21 @@
 int device_number_in_library(int device);
 int teams_in_library(int device);
 
+/* libgomp refuses a copy between two device numbers, but an address says whose memory it is. */
+static void copy_from_peer(void) {
+  const int host = omp_get_initial_device(), sent = 42;
+  int received = 0;
+  void *const first = omp_target_alloc(sizeof sent, 0), *const second = omp_target_alloc(sizeof sent, 1);
+  CHECK(omp_target_memcpy(second, &sent, sizeof sent, 0, 0, 1, host) == 0);
+  if (omp_target_memcpy(first, second, sizeof sent, 0, 0, 0, 1) != 0)
+    CHECK(omp_target_memcpy(first, second, sizeof sent, 0, 0, 0, 0) == 0);
+  CHECK(omp_target_memcpy(&received, first, sizeof sent, 0, 0, host, 0) == 0 && received == sent);
+}
+
 int main(int argc, char** argv) {
   require_device();
   CHECK(!is_case(argc, argv, "two") || omp_get_num_devices() == 2);
+  if (is_case(argc, argv, "two")) copy_from_peer();
   for (int device = 0; device < omp_get_num_devices(); device++) {
     int number = -1, teams = 0;
 #pragma omp target teams device(device) map(from : number) reduction(+ : teams)

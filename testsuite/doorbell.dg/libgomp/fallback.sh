@@ -7,6 +7,11 @@ build() { doorbell cc --arch="$1" -- gcc -O2 -fopenmp "$where" "${@:2}"; }
 unset OMP_TARGET_OFFLOAD
 export CUDA_VISIBLE_DEVICES=''
 
+echo 'GOMP_9.5 { global: *; };' >future.map
+gcc -shared -fPIC "${where%/*}/future-libgomp.c" -Wl,--version-script=future.map -o future.so
+expect 'an unknown libgomp' 0 '^doorbell: [^\n]*GOMP_9.5[^\n]*GOMP_6.0.2[^\n]*\nversion 0\n$' \
+  doorbell run --runtime=plugin -- env LD_PRELOAD=./future.so true
+
 needs 'GCC for AMD' build gfx906 -o amd || exit 0
 build gfx900 -DLIBRARY -shared -fPIC -o libwhere.so
 build gfx906 -DUSES_LIBRARY -o mixed -L. -lwhere -Wl,-rpath,"$PWD"
