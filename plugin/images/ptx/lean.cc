@@ -18,11 +18,13 @@ constexpr std::size_t inlining_budget = 3000;
 
 constexpr unsigned registers_at_full_occupancy = 32;
 
-/// A kernel with so few accesses to memory is bound by how many warps wait on them at once, and fits the fewest
+/// A kernel this small is bound by how many warps wait on them at once, and fits the fewest
 /// registers, though the driver would take more. A callee, such as the driver's own for a quotient, might not.
 bool is_light(const Body& body) {
   constexpr int max_loads = 12;
+  constexpr int max_instructions = 220;
   int loads = 0;
+  int instructions = 0;
   for (const Statement& statement : body) {
     const std::string_view op = statement.operation();
     if ((statement.kind == Statement::Kind::call && !is_ours(statement.name)) ||
@@ -30,8 +32,9 @@ bool is_light(const Body& body) {
          !statement.type().ends_with("s32")))
       return false;
     loads += op == "ld" && statement.name.find(".shared") == std::string::npos ? 1 : 0;
+    instructions += op.empty() || op == "mov" || op == "cvt" || op == "bra" ? 0 : 1;
   }
-  return loads <= max_loads;
+  return loads <= max_loads && instructions <= max_instructions;
 }
 
 std::string team_function(const std::string& kernel) { return kernel + "$team"; }
