@@ -1,5 +1,9 @@
 // The entry points that allocate and copy memory.
 
+#include <sys/mman.h>
+
+#include <utility>
+
 #include "plugin/gomp/entry.h"
 #include "plugin/gomp/plugin_device.h"
 #include "plugin/gomp/profiling.h"
@@ -67,14 +71,18 @@ BlockTransfer::Side block_side(const void* array, std::size_t byte, std::size_t 
   return {address_of(array) + slice * slice_pitch + row * row_pitch + byte, row_pitch, slice_pitch};
 }
 
-bool allocate_pinned(void** memory, std::size_t bytes) {
-  return succeeds([&] {
-    *memory = bytes == 0 ? nullptr : pointer_to(plugin_devices[0]->core.backend().allocate(MemoryKind::pinned, bytes));
-  });
-}
-
 bool release_pinned(void* memory) {
   return succeeds([&] { plugin_devices[0]->core.backend().release(MemoryKind::pinned, address_of(memory)); });
+}
+
+/// Leaves `memory` null if there is none to be had, which is no failure.
+bool allocate_pinned(void** memory, std::size_t bytes) {
+  *memory = nullptr;
+  return bytes == 0 || succeeds([&] {
+           *memory = pointer_to(plugin_devices[0]->core.backend().allocate(MemoryKind::pinned, bytes));
+           if (*memory != nullptr && vendor.pinned_memory_is_locked && mlock(*memory, bytes) != 0)
+             release_pinned(std::exchange(*memory, nullptr));
+         });
 }
 
 /// libgomp ends the process if the devices of two plugins both offer pinned memory.
@@ -112,7 +120,7 @@ GOMP_ENTRY bool GOMP_OFFLOAD_free(int number, void* memory) {
                            // A callback's release belongs to no construct of this thread's, which may even be inside a
                            // tool's own callback.
                            if (profiling() && !AsyncQueue::in_callback())
-                             announce_memory(ProfileEvent::free, {allocation->address, ~std::size_t{0}});
+                             announce_memory(ProfileEvent::free, {allocation->address, vendor.profiled_free_bytes});
                          });
   return succeeded && is_allocation;
 }

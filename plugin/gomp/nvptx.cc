@@ -7,6 +7,8 @@ const Vendor vendor{
     .name = "nvptx",
     .profiling_api = 1,
     .synchronous_follows_queues = true,
+    .pinned_memory_is_locked = false,
+    .profiled_free_bytes = ~std::size_t{0},
     .bad_free_message = "invalid device address",
 };
 

@@ -9,11 +9,13 @@ struct Vendor {
   Architecture architecture;
   const char* name;   ///< By which ACC_DEVICE_TYPE chooses it.
   int profiling_api;  ///< An acc_device_api.
-  /// GCC's own plugin makes each synchronous OpenACC operation follow every asynchronous queue.
-  bool synchronous_follows_queues;
 
-  /// How GCC's own plugin refuses to free an address. Its testsuite holds a plugin to these words and no others.
-  const char* bad_free_message;
+  // The rest follows GCC's own plugin, where programs or GCC's testsuite can tell.
+
+  bool synchronous_follows_queues;  ///< Each synchronous operation comes after every OpenACC queue.
+  bool pinned_memory_is_locked;     ///< It counts against RLIMIT_MEMLOCK.
+  std::size_t profiled_free_bytes;  ///< The size in the profiling event of a release.
+  const char* bad_free_message;     ///< All that is said of an address that cannot be freed.
 };
 
 extern const Vendor vendor;
