@@ -16,11 +16,16 @@ using mapping::HostAddress;
 using mapping::Item;
 
 /// The types of the items are not known, so each is aligned as the host's is, within reason.
-constexpr int max_alignment_log2 = 8;
+constexpr int max_alignment_log2 = 12;
+/// More than the pools give by themselves would be paid for in padding.
+constexpr int max_large_alignment_log2 = 8;
+constexpr std::size_t large_bytes = 64_KiB;
 /// Part of a structure may start at a member that needs less alignment than a later one.
 constexpr std::uint8_t structure_alignment_log2 = 4;
 
-std::uint8_t alignment_log2_of(HostAddress address) { return std::min(std::countr_zero(address), max_alignment_log2); }
+std::uint8_t alignment_log2_of(HostAddress address, std::size_t bytes) {
+  return std::min(std::countr_zero(address), bytes < large_bytes ? max_alignment_log2 : max_large_alignment_log2);
+}
 
 HostAddress pointer_at(HostAddress address) { return *pointer_to<HostAddress>(address); }
 
@@ -95,7 +100,8 @@ void ClauseReader::add_component(MapEntry component) {
 void ClauseReader::add(const MapEntry& entry) {
   if (const auto enclosing = std::exchange(enclosing_, std::nullopt); enclosing && entry.has(map_type::member)) {
     Item& structure = items_[*enclosing];
-    structure.alignment_log2 = std::max(structure_alignment_log2, alignment_log2_of(structure.host - structure.bias));
+    structure.alignment_log2 =
+        std::max(structure_alignment_log2, alignment_log2_of(structure.host - structure.bias, structure.bytes));
   }
 
   if (entry.has(map_type::literal | map_type::private_copy)) {
@@ -127,7 +133,7 @@ void ClauseReader::add_storage(const MapEntry& entry) {
   const unsigned extent = entry.has(map_type::implicit) ? 0 : Item::whole;
   Item& item = push(Item::Kind::storage, entry.begin, entry.bytes, flags_of(entry) | extent | Item::extended);
   if (enters()) item.bias = entry.begin - base_of(entry);
-  item.alignment_log2 = alignment_log2_of(entry.begin);
+  item.alignment_log2 = alignment_log2_of(entry.begin, entry.bytes);
   item.name = name_of(entry.name);
   if (has_pointer) add_attachment(entry);
 }
@@ -144,7 +150,7 @@ void ClauseReader::add_private(const MapEntry& entry) {
   const unsigned flags = (flags_of(entry) & (Item::to | Item::argument)) | (is_pointer ? Item::to : 0);
   Item& copy = push(Item::Kind::private_copy, host, entry.bytes, flags);
   copy.bias = host - entry.base;
-  copy.alignment_log2 = alignment_log2_of(host);
+  copy.alignment_log2 = alignment_log2_of(host, entry.bytes);
   if (is_pointer) set_private_pointer(items_.size() - 1, entry.base, entry.begin);
 }
 

@@ -3,6 +3,7 @@
 #include <semaphore.h>
 
 #include <atomic>
+#include <exception>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -73,6 +74,22 @@ class HelperWork {
   sem_t constructs_done_{};
 };
 
+bool is_initial_task() { return libomp().nesting_level() == 0 && libomp().in_explicit_task() == 0; }
+
+/// libomp retires one of the program's threads without noticing a task that is completed just then, and later frees it
+/// through a parent that is gone. Objects like this one are destroyed before libomp hears of the thread's end.
+struct LastWait {
+  ~LastWait() {
+    try {
+      if (Timeline* const timeline = Timeline::busy_on_this_thread()) timeline->wait_for_all();
+    } catch (const std::exception&) {
+      return;  // The device is lost, which is why the process is exiting.
+    }
+    if (!Timeline::busy_on_this_thread() && is_initial_task())
+      libomp().wait_for_children(nullptr, libomp().this_thread(nullptr));
+  }
+};
+
 }  // namespace
 
 Dependences::Dependences(std::span<TaskDependence> list) : list_(list) {
@@ -141,8 +158,14 @@ void defer_to_helper(Encounter encounter, const Dependences& dependences, std::f
   submit(encounter, task, dependences.for_libomp());
 }
 
-/// A thread takes its tasks newest first, so waiting for an old marker frees everything completed since.
-void sweep_completed_tasks(Encounter encounter) {
+void look_after_proxies(Encounter encounter) {
+  static thread_local bool has_last_wait = false;
+  if (!has_last_wait && is_initial_task()) {
+    static thread_local const LastWait last_wait;
+    has_last_wait = true;
+  }
+
+  // A thread takes its tasks newest first, so waiting for an old marker frees everything completed since.
   constexpr unsigned interval = 256;
   static thread_local unsigned tasks = 0;
   static thread_local bool has_marker = false;

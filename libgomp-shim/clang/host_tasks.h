@@ -45,7 +45,7 @@ std::int32_t submit_host_task(Encounter encounter, Task* task, const Dependences
 void defer_to_helper(Encounter encounter, const Dependences& dependences, std::function<void(std::int32_t)> work);
 
 /// Called for each proxy task that will be completed from outside. Lets libomp free such tasks now and then, which it
-/// otherwise does only while some thread happens to be waiting.
-void sweep_completed_tasks(Encounter encounter);
+/// otherwise does only while some thread happens to be waiting, and sees that none outlives the thread that made it.
+void look_after_proxies(Encounter encounter);
 
 }  // namespace doorbell::clang

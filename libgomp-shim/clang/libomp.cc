@@ -30,6 +30,8 @@ Libomp load() {
   set(calls.default_device, "omp_get_default_device");
   set(calls.in_explicit_task, "omp_in_explicit_task");
   set(calls.in_final_task, "omp_in_final");
+  set(calls.nesting_level, "omp_get_level");
+  set(calls.wait_for_children, "__kmpc_omp_taskwait");
   set(calls.cancellation_enabled, "omp_get_cancellation");
   set(calls.this_thread, "__kmpc_global_thread_num");
   set(calls.allocate_task, "__kmpc_omp_task_alloc");

@@ -14,12 +14,14 @@ struct Libomp : TaskCalls {
   int (*default_device)();
   int (*in_explicit_task)();
   int (*in_final_task)();
+  int (*nesting_level)();
   int (*cancellation_enabled)();
   std::int32_t (*this_thread)(const Location*);
   Task* (*allocate_task)(const Location*, std::int32_t thread, std::int32_t flags, std::size_t task_bytes,
                          std::size_t shared_bytes, Task::Routine);
   void (*begin_undeferred)(const Location*, std::int32_t thread, Task*);
   void (*end_undeferred)(const Location*, std::int32_t thread, Task*);
+  std::int32_t (*wait_for_children)(const Location*, std::int32_t thread);
   /// Completes a proxy task, on one of libomp's threads.
   void (*complete)(std::int32_t thread, Task*);
   /// From any thread. Its successors are released, and it is freed, at its team's next scheduling point.

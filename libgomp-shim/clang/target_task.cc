@@ -145,7 +145,7 @@ void TargetTask::take_over() {
 void TargetTask::forget_routines() { known_routines.clear(); }
 
 void TargetTask::start(Encounter encounter, Task* task, const Dependences& dependences) {
-  sweep_completed_tasks(encounter);
+  look_after_proxies(encounter);
   const Habit habit = known_routines.habit(task->spare);
   // An untied task may move to another thread, and so away from the Timeline that holds its children.
   const bool may_chain = !dependences.empty() && libomp().in_explicit_task() == 0;

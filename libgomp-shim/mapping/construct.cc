@@ -189,6 +189,7 @@ class Construct::Execution {
     for (const Flight::Number& flight : plan.await_on_device) flight.await_copies(device());
     for (const Plan::Copy& copy : plan.to_device)
       device().hold_copy_to_device(copy.device, pointer_to(copy.host), copy.bytes);
+    for (const Plan::Store& store : plan.stores) device().hold_pointer(store.pointer, store.value);
     return false;
   }
 
@@ -196,7 +197,7 @@ class Construct::Execution {
   bool may_hold() const {
     const Plan& plan = planner_.plan;
     return construct_.action_ == Action::enter && !plan.overwrites_present && !plan.shows_addresses &&
-           plan.stores.empty() && plan.to_host.empty() &&
+           plan.to_host.empty() &&
            std::ranges::all_of(plan.to_device, [](const Plan::Copy& copy) { return copy.bytes <= largest_held; });
   }
 

@@ -300,8 +300,10 @@ void Planner::follow_departures(HostRange host) {
 void Planner::set_links(const Mapping& mapping) {
   // Several images may declare one variable, but variables do not overlap.
   for (auto link = std::make_reverse_iterator(table_->links.lower_bound(mapping.host.end));
-       link != table_->links.rend() && link->second.end > mapping.host.begin; ++link)
+       link != table_->links.rend() && link->second.end > mapping.host.begin; ++link) {
     plan.stores.push_back({link->second.pointer, mapping.translate(link->first)});
+    plan.overwrites_present = true;
+  }
 }
 
 inline void Planner::refer(Item& item, Mapping& mapping) {
@@ -344,6 +346,7 @@ DeviceAddress Planner::pointer_value(const Item& item) const {
 
 void Planner::set_pointer(const Item& item, const Mapping& holder) {
   plan.stores.push_back({holder.translate(item.host), pointer_value(item)});
+  plan.overwrites_present |= !is_new(holder);
 }
 
 bool Planner::attach(Item& item) {
@@ -367,6 +370,7 @@ bool Planner::attach(Item& item) {
 
   attachment.value = value;
   plan.stores.push_back({item.result, value});
+  plan.overwrites_present |= !is_new(*holder);
   // A construct that finds the pointer attached stores nothing, so it must wait for this store.
   if (Mapping& leader = *holder->leader; leader.flight != flight.number()) {
     leader.flight = flight.number();

@@ -40,7 +40,7 @@ struct Plan {
 
   bool has_private_items = false;
   bool shows_addresses = false;     ///< The program will see a device address.
-  bool overwrites_present = false;  ///< A copy goes to a mapping that was there before.
+  bool overwrites_present = false;  ///< A copy or a store goes to a mapping that was there before.
   bool transient = false;           ///< A mapping that it refers to ends with the regions that use it.
   bool attaches = false;
 

@@ -65,7 +65,7 @@ DeviceAddress Device::allocate(std::size_t bytes) {
 void Device::release(DeviceAddress address) {
   if (lost()) return;
   Engine& engine = this->engine();
-  engine.held.complete();
+  engine.held.before_release(address);
   engine.release(address);
 }
 
@@ -101,6 +101,12 @@ void Device::hold_copy_to_device(DeviceAddress to, const void* from, std::size_t
     publish(&Observer::transfer_contents, event);
   }
   engine.held.add(to, from, bytes);
+}
+
+void Device::hold_pointer(DeviceAddress to, DeviceAddress value) {
+  if (observed() || !enabled(Optimisation::held_copies) || this_thread_state().in_service)
+    return hold_copy_to_device(to, &value, sizeof value);
+  engine().held.add_pointer(to, value);
 }
 
 void Device::complete_held_copies() {

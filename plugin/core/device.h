@@ -51,6 +51,8 @@ class DOORBELL_API Device {
   /// A copy to memory whose address no kernel and no routine has seen. `from` is read before this returns, but the
   /// copy may be held back to travel with others. Every later session, and `release`, comes after it.
   void hold_copy_to_device(DeviceAddress to, const void* from, std::size_t bytes);
+  /// Likewise for a pointer that the runtime sets. It is never stored if its memory is released first.
+  void hold_pointer(DeviceAddress to, DeviceAddress value);
   /// Completes the held copies. Call it before showing a device address to the program. Cheap when there are none.
   void complete_held_copies();
 

@@ -19,6 +19,29 @@ void HeldCopies::add(DeviceAddress to, const void* from, std::size_t bytes) {
   pending_.store(true, std::memory_order_release);
 }
 
+void HeldCopies::add_pointer(DeviceAddress to, DeviceAddress value) {
+  constexpr std::size_t max_pointers = 64;
+  const std::lock_guard lock(mutex_);
+  if (pointers_.size() == max_pointers) gather_pointers();
+  pointers_.push_back({to, value});
+  pending_.store(true, std::memory_order_release);
+}
+
+void HeldCopies::gather_pointers() {
+  for (const Pointer& pointer : pointers_)
+    while (!gathered_.add_in(pinned_, pointer.to, &pointer.value, sizeof pointer.value)) submit_gathered();
+  pointers_.clear();
+}
+
+bool HeldCopies::drop_pointers(DeviceAddress allocation) {
+  const std::optional<DeviceRange> range = engine_.memory.allocation_at(allocation);
+  const std::lock_guard lock(mutex_);
+  if (!range || pinned_.used() != 0) return false;
+  std::erase_if(pointers_, [&](const Pointer& pointer) { return overlap({pointer.to, sizeof pointer.value}, *range); });
+  pending_.store(!pointers_.empty(), std::memory_order_release);
+  return true;
+}
+
 void HeldCopies::submit_gathered() {
   submitter_.reset();
   submitter_.follow(sent_);
@@ -31,6 +54,7 @@ void HeldCopies::submit_gathered() {
 
 Fence HeldCopies::send_pending() {
   const std::lock_guard lock(mutex_);
+  gather_pointers();
   if (!gathered_.empty()) submit_gathered();
   if (!engine_.channels.reached(sent_)) return sent_;
   submitter_.collect_spans();

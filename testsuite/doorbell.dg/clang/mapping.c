@@ -104,6 +104,22 @@ static void globals(void) {
   }
 }
 
+/* The pointer is attached in passing, and twice given up before any kernel has seen it. */
+static void pointer_with_its_section(void) {
+  int values[3] = {10, 20, 30}, seen = 0, *pointer, **address = &pointer;
+  for (int round = 0; round < 3; round++) {
+    pointer = &values[round];
+#pragma omp target enter data map(alloc : pointer, pointer[0 : 1])
+    if (round == 2) {
+#pragma omp target update to(values[2 : 1])
+#pragma omp target map(from : seen)
+      seen = **address;
+    }
+#pragma omp target exit data map(release : pointer, pointer[0 : 1])
+  }
+  CHECK(seen == 30 && !present(&values[2]));
+}
+
 /* Each element that the update brings back is 1. */
 static int grid[6][8];
 
@@ -145,5 +161,6 @@ int main(int argc, char** argv) {
   members_keep_alignment_and_host_pointers();
   device_addresses();
   globals();
+  pointer_with_its_section();
   strided_update();
 }

@@ -1,6 +1,6 @@
 /* In steady state a construct makes no heap allocation on the calling thread. */
 /* { dg-do run } */
-/* { dg-require { gcc && full } } */
+/* { dg-require { full } } */
 #include "check.h"
 
 static _Thread_local long allocations;

@@ -1,7 +1,7 @@
 /* A child forked before the first use can offload. One forked afterwards is told why it cannot, and however it ends, it
    leaves the parent's device alone. */
 /* { dg-do run } */
-/* { dg-require { gcc && !stock } } */
+/* { dg-require { !stock } } */
 /* { dg-output "doorbell: .*fork" } */
 #include <sys/wait.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* Offloading works from constructors, after a library is reloaded, after a pause, and from exit handlers. Once the
    devices are shut down, a region runs on the host. */
 /* { dg-do run } */
-/* { dg-require { gcc && !stock } } */
+/* { dg-require { !stock } } */
 /* { dg-loadable-library support/tally.c } */
 /* { dg-set-target-env-var OMP_TARGET_OFFLOAD DEFAULT } */
 /* { dg-output "^later handler: 5\nearlier handler: 6\ndestructor: 7\n" } */

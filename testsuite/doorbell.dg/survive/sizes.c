@@ -1,6 +1,6 @@
 /* Sizes and counts at their extremes. */
 /* { dg-do run } */
-/* { dg-require { gcc && !stock } } */
+/* { dg-require { !stock } } */
 /* { dg-case zero-and-odd } */
 /* { dg-case over-4GiB } */
 /* { dg-case million } */

@@ -1,6 +1,7 @@
 /* Threads that offload for the first time at once, that map one variable, and that come and go. */
 /* { dg-do run } */
-/* { dg-require { gcc && !stock } } */
+/* libomp by itself crashes when a thread ends with a task of its helper threads open. */
+/* { dg-require { full || (gcc && !stock) } } */
 #include <dirent.h>
 #include <pthread.h>
 
