@@ -55,8 +55,9 @@ END {
     for (r = 1; r <= runtime_count; r++) {
       row = cases[c] SUBSEP runtimes[r]
       stock = cases[c] SUBSEP "stock"
-      printf "%-14s %-7s %12.0f %7.1f%% %7.0f %7.1f%% %9.1f %12.1f %11.1f\n", cases[c], runtimes[r],
-        instructions[row] / regions, 100 * instructions[row] / instructions[stock], own[row] / regions,
-        100 * own[row] / own[stock], hsa_calls[row] / regions, system_calls[row] / regions, allocations[row] / regions
+      plugin_share = runtimes[r] == "full" ? "" : sprintf("%7.0f %7.1f%%", own[row] / regions, 100 * own[row] / own[stock])
+      printf "%-14s %-7s %12.0f %7.1f%% %16s %9.1f %12.1f %11.1f\n", cases[c], runtimes[r],
+        instructions[row] / regions, 100 * instructions[row] / instructions[stock], plugin_share,
+        hsa_calls[row] / regions, system_calls[row] / regions, allocations[row] / regions
     }
 }

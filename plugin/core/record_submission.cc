@@ -32,7 +32,7 @@ bool Record::must_be_deferred() {
 Fence Record::submit_detached() {
   take_place(Purpose::detached);
   if (!closing_steps_.empty()) flush();
-  submit_steps(opening_steps_);
+  if (!opening_steps_.empty()) submit_steps(opening_steps_);
   reaches_host_ = false;
   // Even an empty batch is submitted, for a ticket of the session's own. The lock keeps the tracker's list in order.
   const auto locked = submit_batch(false);
@@ -46,9 +46,9 @@ Fence Record::submit_detached() {
 void Record::flush(Purpose purpose) {
   if (!has_work()) return;
   take_place(purpose);
-  submit_steps(opening_steps_);
+  if (!opening_steps_.empty()) submit_steps(opening_steps_);
   if (has_batch()) submit_batch(true);
-  submit_steps(closing_steps_);
+  if (!closing_steps_.empty()) submit_steps(closing_steps_);
   reaches_host_ = closes_on_device_ = false;
 }
 

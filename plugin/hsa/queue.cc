@@ -1,5 +1,7 @@
 #include "plugin/hsa/queue.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -49,23 +51,29 @@ struct Launch {
   std::uint32_t private_bytes = 0;
 };
 
-/// The hardware would answer these with a queue error, which loses the device and names no cause.
-void check_dispatch(const KernelDispatch& dispatch, const DeviceInfo& device) {
+bool is_valid_extent(std::uint64_t count, std::uint64_t limit) { return count - 1 < limit; }
+
+/// The hardware would answer these with a queue error, which loses the device and names no cause. Null if all is well.
+const char* flaw_of(const KernelDispatch& dispatch, const DeviceInfo& device) {
   const Function& function = *dispatch.function;
   const auto [x, y, z] = dispatch.group_lanes;
-  if (const std::uint64_t lanes = std::uint64_t{x} * y * z; lanes - 1 >= function.max_lanes_per_group) [[unlikely]]
-    fail("kernel {} cannot run with {} lanes in a group: the limit is {}", dispatch.name, lanes,
-         function.max_lanes_per_group);
-  for (std::size_t axis = 0; axis < 3; ++axis)
-    if (std::uint64_t{dispatch.groups[axis]} * dispatch.group_lanes[axis] - 1 >= UINT32_MAX) [[unlikely]]
-      fail("kernel {} cannot run with {} groups of {} lanes: a grid has from 1 to {} lanes", dispatch.name,
-           dispatch.groups[axis], dispatch.group_lanes[axis], UINT32_MAX);
-  if (const std::uint64_t bytes = std::uint64_t{function.group_bytes} + dispatch.dynamic_group_bytes;
-      bytes > device.group_bytes_per_unit) [[unlikely]]
-    fail("kernel {} needs {} bytes of shared memory, and the device has {}", dispatch.name, bytes,
-         device.group_bytes_per_unit);
-  if (function.argument_bytes > kernel_area_bytes) [[unlikely]]
-    fail("the arguments of kernel {} exceed {} bytes", dispatch.name, KernelDispatch::max_argument_bytes);
+  if (!is_valid_extent(std::uint64_t{x} * y * z, function.max_lanes_per_group)) return "its groups are too large";
+  const auto fits_grid = [](std::uint64_t groups, std::uint32_t lanes) {
+    return is_valid_extent(groups * lanes, UINT32_MAX);
+  };
+  if (!fits_grid(dispatch.groups[0], x) || !fits_grid(dispatch.groups[1], y) || !fits_grid(dispatch.groups[2], z))
+    return "a side of a grid has at least one lane and fewer than 2^32";
+  if (std::uint64_t{function.group_bytes} + dispatch.dynamic_group_bytes > device.group_bytes_per_unit)
+    return "it needs more shared memory than the device has";
+  if (function.argument_bytes > kernel_area_bytes) return "its arguments exceed 4096 bytes";
+  return nullptr;
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const KernelDispatch& dispatch, const char* flaw) {
+  const Function& function = *dispatch.function;
+  fail("kernel {} cannot run as {} groups of {} lanes (it allows {} in all) with {} bytes of shared memory: {}",
+       dispatch.name, fmt::join(dispatch.groups, "x"), fmt::join(dispatch.group_lanes, "x"),
+       function.max_lanes_per_group, std::uint64_t{function.group_bytes} + dispatch.dynamic_group_bytes, flaw);
 }
 
 /// Groups enough for `count` pieces of work, up to what keeps the device busy.
@@ -233,11 +241,13 @@ inline Ticket HsaQueue::close_ticket(Hardware hardware) {
 }
 
 Ticket HsaQueue::submit(const Batch& batch) {
-  if (batch.dispatch != nullptr) check_dispatch(*batch.dispatch, context_.gpu.info);
+  if (batch.dispatch != nullptr)
+    if (const char* flaw = flaw_of(*batch.dispatch, context_.gpu.info)) refuse(*batch.dispatch, flaw);
   const std::size_t transfers = batch.in.size() + batch.out.size();
-  if (transfers <= (fuses_copies_ ? transfers_beside_kernel : 0)) [[likely]]
-    return submit_whole(batch);
+  return transfers <= (fuses_copies_ ? transfers_beside_kernel : 0) ? submit_whole(batch) : submit_in_parts(batch);
+}
 
+[[gnu::noinline]] Ticket HsaQueue::submit_in_parts(const Batch& batch) {
   const std::optional<unsigned> query = query_;
   submit_transfers(batch.in, Route::to_device, query);
   if (batch.dispatch != nullptr) submit_whole({.in = {}, .dispatch = batch.dispatch, .out = {}});

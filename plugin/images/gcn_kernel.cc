@@ -32,13 +32,10 @@ std::array<std::uint32_t, 3> GcnKernel::openacc_geometry(const std::array<std::u
   return {shape.teams, shape.threads, gcn_lanes_per_thread};
 }
 
-GcnKernel::OutputService& GcnKernel::service_on(unsigned queue) const {
-  std::optional<OutputService>& service = services_[queue];
-  if (service) [[likely]]
-    return *service;
+[[gnu::noinline]] void GcnKernel::open_service(unsigned queue) const {
   std::unique_ptr<GcnOutput>& output = runtime_.outputs[queue];
   if (!output) output = std::make_unique<GcnOutput>(runtime_.device.backend(), runtime_.reverse_offload);
-  return service.emplace(*output, function_);
+  services_[queue].emplace(*output, function_);
 }
 
 /// Every team writes the counts of teams and of threads to globals of the image.
@@ -72,7 +69,10 @@ void GcnKernel::prepare(const LaunchRequest& request, LaunchResources& resources
   DeviceAddress table = request.argument_table;
   if (!request.arguments.empty()) table = resources.upload(std::as_bytes(request.arguments), alignof(std::uint64_t));
 
-  OutputService& service = service_on(resources.queue());
+  const unsigned queue = resources.queue();
+  if (!services_[queue]) [[unlikely]]
+    open_service(queue);
+  OutputService& service = *services_[queue];
   dispatch.name = name();
   dispatch.function = &function_;
   dispatch.groups = {shape.teams, 1, 1};
@@ -87,8 +87,8 @@ void GcnKernel::prepare(const LaunchRequest& request, LaunchResources& resources
                                arena_bytes, stack_bytes});
 
   if (convention.logs_launches) [[unlikely]]
-    print_message(fmt::format("{} on queue {}: {} teams of {} threads, {} registers", name(), resources.queue(),
-                              shape.teams, shape.threads, function_.registers_per_lane));
+    print_message(fmt::format("{} on queue {}: {} teams of {} threads, {} registers", name(), queue, shape.teams,
+                              shape.threads, function_.registers_per_lane));
 }
 
 }  // namespace doorbell

@@ -47,7 +47,7 @@ class GcnKernel final : public Kernel {
     const Function& function_;
   };
 
-  OutputService& service_on(unsigned queue) const;
+  void open_service(unsigned queue) const;
   SharedState shared_state(const LaunchRequest& request, GcnShape shape) const;
 
   GcnRuntime& runtime_;

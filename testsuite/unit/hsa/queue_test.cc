@@ -205,9 +205,9 @@ TEST_F(HsaQueueTest, RefusesALaunchThatTheHardwareWouldNotTake) {
     change(dispatch);
     EXPECT_THAT([&] { launch(queue, dispatch); }, ThrowsMessage<Error>(HasSubstr(reason)));
   };
-  refused([](KernelDispatch& dispatch) { dispatch.group_lanes = {64, 17, 1}; }, "1088 lanes in a group");
-  refused([](KernelDispatch& dispatch) { dispatch.groups[1] = 0; }, "0 groups");
-  refused([](KernelDispatch& dispatch) { dispatch.dynamic_group_bytes = 65_KiB; }, "bytes of shared memory");
+  refused([](KernelDispatch& dispatch) { dispatch.group_lanes = {64, 17, 1}; }, "64x17x1 lanes (it allows 1024");
+  refused([](KernelDispatch& dispatch) { dispatch.groups[1] = 0; }, "1x0x1 groups");
+  refused([](KernelDispatch& dispatch) { dispatch.dynamic_group_bytes = 65_KiB; }, "more shared memory than");
   wait(queue, launch(queue, append(1)));
 }
 
