@@ -3,3 +3,4 @@ dist_doc_DATA += docs/command.md docs/installing.md docs/targets.md
 dist_doc_DATA += docs/clang.md
 dist_doc_DATA += docs/shim.md
 dist_doc_DATA += docs/simulator.md
+dist_doc_DATA += docs/amd.md docs/interop.md
