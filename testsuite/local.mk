@@ -6,6 +6,7 @@ include testsuite/unit/gomp/local.mk
 include testsuite/upstream/local.mk
 include testsuite/llvm/local.mk
 include testsuite/unit/cuda/local.mk
+include testsuite/unit/ptx/local.mk
 include testsuite/unit/simulator/local.mk
 include testsuite/unit/hsa/local.mk
 include testsuite/unit/targets/local.mk

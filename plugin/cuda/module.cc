@@ -4,6 +4,7 @@
 
 #include "plugin/core/error.h"
 #include "plugin/core/log.h"
+#include "plugin/core/threads.h"
 #include "plugin/cuda/code_cache.h"
 
 namespace doorbell::cuda {
@@ -26,12 +27,15 @@ std::uintptr_t optimisation_level() {
   return level;
 }
 
-std::string compile(std::span<const std::string_view> parts, std::uintptr_t level) {
+std::string compile(std::span<const std::string_view> parts, std::uintptr_t level, int driver_version) {
+  constexpr int first_version_with_threads = 13000;
   std::array<char, 4096> errors{};
-  JitOption options[] = {JitOption::error_log, JitOption::error_log_bytes, JitOption::optimisation_level};
-  void* values[] = {errors.data(), pointer_to(errors.size() - 1), pointer_to(level)};
+  JitOption options[] = {JitOption::error_log, JitOption::error_log_bytes, JitOption::optimisation_level,
+                         JitOption::threads};
+  void* values[] = {errors.data(), pointer_to(errors.size() - 1), pointer_to(level), pointer_to(usable_cores())};
   LinkHandle created = nullptr;
-  api().link_create(std::size(options), options, values, &created);
+  api().link_create(std::size(options) - (driver_version < first_version_with_threads ? 1 : 0), options, values,
+                    &created);
   const std::unique_ptr<CUlinkState_st, decltype([](LinkHandle link) { api().link_destroy.if_possible(link); })> link(
       created);
 
@@ -64,7 +68,7 @@ ModuleHandle load_ptx(const Context& context, std::span<const std::string_view> 
     log(LogLevel::debug, "found compiled PTX in the cache");
     return module;
   }
-  const std::string cubin = compile(parts, level);
+  const std::string cubin = compile(parts, level, version);
   api().module_load(&module, cubin.data());
   cached.write(cubin);
   return module;

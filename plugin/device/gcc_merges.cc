@@ -3,7 +3,7 @@
 //
 // Each operation and type has three forms:
 //   doorbell_lane_merge_OP_TYPE    every lane that calls it updates
-//   doorbell_warp_merge_OP_TYPE    outside `simd`, the lanes are one thread and update once
+//   doorbell_warp_merge_OP_TYPE    in place of a lock: outside `simd`, the lanes are one thread and update once
 //   doorbell_gather_merge_OP_TYPE  the whole warp calls it, a lane with nothing to add passing null
 #include "plugin/device/gcc_abi.h"
 

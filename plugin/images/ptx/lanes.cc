@@ -12,10 +12,6 @@
 namespace doorbell::ptx {
 namespace {
 
-bool is_merge(const Statement& statement) {
-  return statement.kind == Statement::Kind::call && statement.name.starts_with(warp_merge);
-}
-
 bool has_effect(const Statement& statement) {
   const std::string_view op = statement.operation();
   const bool stores =
@@ -152,6 +148,7 @@ class Spreader {
   /// A lane combines its threads' values in a register, and the warp makes one update at the end.
   void defer_merge(std::size_t index) {
     const Statement& merge = body_[index];
+    static_assert(warp_merge.size() == lane_merge.size());
     const std::string kind = merge.name.substr(warp_merge.size());
     const std::string operation = kind.substr(0, kind.find('_'));
     const std::string type = kind.substr(kind.find('_') + 1);

@@ -49,7 +49,7 @@ class Converter {
       std::string_view action = std::string_view(atom.name).substr(std::size("atom"));
       const bool is_global = action.starts_with("global.");
       if (is_global) action.remove_prefix(std::size("global"));
-      const Site site{is_openmp ? warp_merge : lane_merge, atom.operands[1], is_global};
+      const Site site{lane_merge, atom.guard, atom.operands[1], is_global};
       if (action.starts_with("cas.") && atom.operands.size() == 4) {
         convert_retry_loop(index, site);
       } else if (atom.operands[0] == "_" && is_openmp) {
@@ -85,6 +85,7 @@ class Converter {
  private:
   struct Site {
     std::string_view form;
+    std::string_view guard;
     std::string_view address;
     bool is_global;
   };
@@ -105,6 +106,7 @@ class Converter {
         "add.u64 %merged_at,%merged_at,{};",
         merge.type, merge.value, site.is_global ? "cvta.global" : "mov", address.base, address.offset);
     call.push_back(make_call(*function, {"", "%merged_at", "%merged_value"}));
+    call.back().guard = site.guard;
     call.push_back({.kind = Statement::Kind::close});
     return call;
   }
@@ -212,6 +214,10 @@ class Converter {
       return;
     std::optional<Body> call = call_for(*retry->merge, site);
     if (!call) return;
+    // The shuffle that brought the lanes back together goes with the rest.
+    const auto is_shuffle = [&](std::size_t index) { return body_[index].operation() == "shfl"; };
+    if (const auto shuffle = std::ranges::find_if(retry->statements, is_shuffle); shuffle != retry->statements.end())
+      append(*call, statements("@{} bar.warp.sync 0xffffffff;", body_[*shuffle].guard));
     for (const std::size_t index : retry->statements) edits_.remove(index);
     edits_.replace(swap, std::move(*call));
     if (retry->leaves_by_jumping)
@@ -254,7 +260,7 @@ class Converter {
       if (!merge || bits_of(merge->type) != bits_of(body_[store].type()) ||
           std::ranges::any_of(flow_.writers(Address(address).base), moves_address))
         break;
-      std::optional<Body> call = call_for(*merge, {warp_merge, address, is_global});
+      std::optional<Body> call = call_for(*merge, {warp_merge, "", address, is_global});
       if (!call) break;
       edits_.remove(*load);
       edits_.replace(*combine, std::move(*call));

@@ -14,6 +14,13 @@ inline constexpr std::string_view lane_merge = "doorbell_lane_merge_";
 inline constexpr std::string_view warp_merge = "doorbell_warp_merge_";
 inline constexpr std::string_view gather_merge = "doorbell_gather_merge_";
 
+/// Whether this is one of the program's own merges in OpenMP code. An atomic operation keeps GCC's guard, since a
+/// function that calls nothing does not tell the runtime that it is inside `simd`.
+inline bool is_merge(const Statement& statement) {
+  return statement.kind == Statement::Kind::call &&
+         statement.name.starts_with(statement.guard.empty() ? warp_merge : lane_merge);
+}
+
 /// Rewrites the `functions`, which are all that the image can run.
 void convert_merges(Program& program, const Names& functions, bool is_openmp);
 

@@ -117,7 +117,7 @@ const Surveyor::Facts& Surveyor::facts(const std::string& function) {
     } else if (statement.kind == Statement::Kind::call) {
       facts.callees.push_back(statement.name);
       needs.has_teams |= statement.name == "GOMP_teams4";
-      needs.has_atomics |= statement.name.starts_with(warp_merge);
+      needs.has_atomics |= is_merge(statement);
       needs.contends |= statement.name == "malloc";
       needs.team_queries += statement.name == "omp_get_num_teams" || statement.name == "omp_get_team_num" ? 1 : 0;
       if (!starts_parallel(statement)) continue;

@@ -164,6 +164,15 @@ Parameter parse_parameter(std::string_view declaration) {
   return {std::string(declaration), std::string(name), std::string(type)};
 }
 
+/// Of the operations that some rewrite looks into.
+std::size_t least_operands(std::string_view operation) {
+  static constexpr std::pair<std::string_view, std::size_t> counts[] = {
+      {"bra", 1}, {"ld", 2},  {"st", 2},  {"mov", 2}, {"cvt", 2},  {"add", 3},  {"sub", 3}, {"mul", 3},
+      {"div", 3}, {"rem", 3}, {"min", 3}, {"max", 3}, {"setp", 3}, {"atom", 3}, {"mad", 4}, {"fma", 4}};
+  const auto* const found = std::ranges::find(counts, operation, &std::pair<std::string_view, std::size_t>::first);
+  return found != std::end(counts) ? found->second : 0;
+}
+
 Statement parse_instruction(Cursor& cursor) {
   Statement instruction{.kind = Statement::Kind::instruction};
   if (cursor.accept("@")) {
@@ -175,6 +184,9 @@ Statement parse_instruction(Cursor& cursor) {
   const auto opcode_length = static_cast<std::size_t>(std::ranges::find_if(text, is_space) - text.begin());
   instruction.name = text.substr(0, opcode_length);
   instruction.operands = split_list(text.substr(opcode_length), false);
+  const std::size_t least = least_operands(instruction.operation());
+  if (instruction.operands.size() < least || (least > 1 && instruction.type() == instruction.name))
+    fail<Unsupported>("'{}' is incomplete", text.substr(0, 40));
   return instruction;
 }
 

@@ -82,6 +82,20 @@ static void updates_inside_loops(void) {
   CHECK(falling == -140000 && tiny == 100 * FLT_TRUE_MIN && ticket_sum == 70000L * 69999 / 2);
 }
 
+/* GCC's code for this does not record that it is inside `simd`. */
+static void updates_in_some_lanes(int n) {
+  unsigned count = 0;
+  double sum = 0;
+#pragma omp target simd map(tofrom : count, sum)
+  for (int i = 0; i < n; i++) {
+#pragma omp atomic
+    count++;
+#pragma omp atomic
+    sum += 2;
+  }
+  CHECK(count == (unsigned)n && sum == 2 * n);
+}
+
 static void wider_than_a_word(void) {
   double complex total = 0;
   int counts[BINS * 9] = {0};
@@ -99,5 +113,7 @@ int main(void) {
   single_reductions(41);
   single_reductions(N);
   updates_inside_loops();
+  updates_in_some_lanes(1);
+  updates_in_some_lanes(45);
   wider_than_a_word();
 }

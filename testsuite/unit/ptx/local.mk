@@ -1,0 +1,6 @@
+check_PROGRAMS += testsuite/unit/ptx/ptx_test
+UNIT_TESTS += testsuite/unit/ptx/ptx_test
+testsuite_unit_ptx_ptx_test_SOURCES = \
+  testsuite/unit/ptx/geometry_test.cc \
+  testsuite/unit/ptx/rewrite_test.cc
+testsuite_unit_ptx_ptx_test_LDADD = plugin/libruntime.la $(GTEST_LIBS)

@@ -1,0 +1,213 @@
+// The PTX here has the shapes that GCC's has. What the rewritten code computes is tested on a GPU, in
+// doorbell.dg/nvidia.
+#include "plugin/images/ptx/rewrite.h"
+
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "plugin/images/ptx/collapse.h"
+#include "plugin/images/ptx/parser.h"
+
+namespace doorbell::ptx {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr std::string_view preamble = ".version 6.0\n.target sm_30\n.address_size 64\n";
+
+constexpr std::string_view libgomp = R"(.version 6.0 .target sm_30 .address_size 64
+.visible .shared .align 8 .u64 __nvptx_stacks[32];
+.visible .shared .align 4 .u32 __nvptx_uni[32];
+.visible .shared .align 8 .u64 nvptx_thrs[1];
+.const .align 1 .u8 $LC0[2] = {2, 0};
+.visible .func gomp_nvptx_main (.param .u64 %a, .param .u64 %b) { cvta.const.u64 %r1,$LC0; ld.shared.u64 %r2,[nvptx_thrs]; ret; }
+.visible .func GOMP_taskwait { ld.shared.u64 %r2,[nvptx_thrs]; ret; }
+.visible .func GOMP_atomic_start { ret; }
+.visible .func GOMP_atomic_end { ret; }
+.visible .func GOMP_parallel (.param .u64 %a, .param .u64 %b, .param .u32 %c, .param .u32 %d) { call GOMP_taskwait; ret; }
+.visible .func (.param .u32 %v) GOMP_teams4 (.param .u32 %a, .param .u32 %b, .param .u32 %c, .param .u32 %d) { ret; }
+.visible .func (.param .u32 %v) omp_get_num_teams { call GOMP_taskwait; ret; }
+.visible .func (.param .u32 %v) omp_get_team_num { call GOMP_taskwait; ret; }
+.visible .func (.param .u32 %v) omp_get_num_threads { call GOMP_taskwait; ret; }
+.visible .func (.param .u32 %v) omp_get_thread_num { call GOMP_taskwait; ret; }
+.visible .func unused { ret; }
+)";
+
+std::string query(std::string_view function, std::string_view result) {
+  return fmt::format("{{ .param .u32 %v; call (%v),{}; ld.param.u32 {},[%v]; }}", function, result);
+}
+
+/// Divides %n by what the first function gives, for the share that the second names.
+std::string schedule(std::string_view count, std::string_view index) {
+  return query(count, "%count") + query(index, "%index") +
+         "div.s32 %q,%n,%count; rem.s32 %t,%n,%count; setp.lt.s32 %p,%index,%t; mad.lo.u32 %first,%q,%index,%t;";
+}
+
+const std::string thread_schedule = schedule("omp_get_num_threads", "omp_get_thread_num");
+
+constexpr std::string_view fork =
+    "mov.u64 %f,body; { .param .u64 %a; st.param.u64 [%a],%f; .param .u64 %b; st.param.u64 [%b],%table;"
+    ".param .u32 %c; st.param.u32 [%c],0; .param .u32 %d; st.param.u32 [%d],0; call GOMP_parallel,(%a,%b,%c,%d); }";
+
+std::string frame(int bytes) {
+  return fmt::format("{{ ld.shared.u64 %sspprev,[%sspslot]; sub.u64 %frame,%sspprev,{}; sub.u64 %stack,%frame,0; }}",
+                     bytes);
+}
+
+std::string swap_loop(std::string_view combine, std::string_view afterwards = "") {
+  return fmt::format(
+      "ld.u64 %old,[%at]; bra $try; $again: mov.u64 %old,%found; $try: mov.b64 %x,%old; {}; mov.b64 %new,%y;"
+      "@%one atom.cas.b64 %found,[%at],%old,%new; @%all shfl.sync.idx.b32 %h,%h,%l,31,0xffffffff;"
+      "setp.ne.u64 %differs,%old,%found; @%differs bra $again; {}",
+      combine, afterwards);
+}
+
+std::string user_code(std::string_view main, std::string_view body, std::string_view more) {
+  return fmt::format(
+      "{0} {3} .func body (.param .u64 %in) {{ ld.param.u64 %data,[%in]; {2} ret; }}"
+      ".func k$impl (.param .u64 %in) {{ ld.param.u64 %table,[%in]; {1} ret; }}"
+      ".visible .entry k (.param .u64 %arg, .param .u64 %stack, .param .u64 %sz) {{ mov.u64 %R0,k$impl;"
+      "{{ .param .u64 %P<2>; st.param.u64 [%P0],%R0; st.param.u64 [%P1],%R1; call.uni gomp_nvptx_main,(%P0,%P1); }} "
+      "ret; }}",
+      preamble, main, body, more);
+}
+
+Rewritten rewritten(std::string_view main, std::string_view body = "", std::string_view more = "",
+                    std::vector<std::string> variables = {}) {
+  const std::string text = user_code(main, body, more);
+  return rewrite({.texts = {text, libgomp}, .kernels = {"k"}, .variables = std::move(variables), .optional_names = {}},
+                 90);
+}
+
+bool runs_in_lanes(const std::string& body) { return rewritten(fork, body).kernels[0].lean.value().threads_are_lanes; }
+
+TEST(Rewrite, KeepsOnlyWhatIsReachable) {
+  const Rewritten result = rewritten("");
+  EXPECT_THAT(result.text, Not(testing::AnyOf(HasSubstr("unused"), HasSubstr("gomp_nvptx_main"))));
+  EXPECT_TRUE(result.has_dispatcher);
+  EXPECT_EQ(result.kernels[0].lean.value().dispatcher_slot, 1);
+}
+
+TEST(Rewrite, LeavesAKernelOnGccsRuntimeAndSaysWhy) {
+  const Rewritten result = rewritten(fork, "{ call GOMP_taskwait; }");
+  EXPECT_FALSE(result.kernels[0].lean);
+  EXPECT_EQ(result.kernels[0].obstacle, "it calls GOMP_taskwait");
+  EXPECT_EQ(rewritten("mov.u32 %r1,%ctaid.x;").kernels[0].obstacle, "it depends on the shape of the block");
+  EXPECT_EQ(rewritten(fork, fork).kernels[0].obstacle, "it calls GOMP_parallel");
+}
+
+TEST(Rewrite, LocalNamesThatCollideStayApart) {
+  const Rewritten result = rewritten(
+      "call GOMP_taskwait; cvta.const.u64 %r1,$LC0;", "",
+      ".const .u8 $LC0[1] = {1}; .global .u64 unused[1] = {generic(later)}; .global .u32 later[1];", {"unused"});
+  EXPECT_EQ(result.variables[0], "unused$in0");
+  EXPECT_THAT(result.text, testing::AllOf(HasSubstr("$LC0[1] = {1}"), HasSubstr("cvta.const.u64 %r1,$LC0$in1;")));
+  EXPECT_LT(result.text.find("later[1]"), result.text.find(".visible .global .u64 unused$in0[1]"));
+}
+
+TEST(Rewrite, BoundsStacksUnlessTheyGrowOrRecur) {
+  const std::string callee = ".func callee { " + frame(100) + " ret; }";
+  EXPECT_EQ(rewritten(frame(32) + "call callee;", "", callee).kernels[0].lean.value().initial_stack_bytes, 32 + 112);
+  EXPECT_FALSE(
+      rewritten("call again;", "", ".func again { call again; ret; }").kernels[0].lean.value().initial_stack_bytes);
+
+  const Rewritten growing = rewritten(fork, frame(0) + thread_schedule + "sub.u64 %stack,%stack,%size;");
+  EXPECT_FALSE(growing.kernels[0].lean.value().worker_stack_bytes);
+  EXPECT_FALSE(growing.kernels[0].lean.value().threads_are_lanes);
+  EXPECT_TRUE(growing.kernels[0].reports_incidents);
+}
+
+TEST(Rewrite, UsesEveryLaneOnlyWhereTheProgramCannotTell) {
+  EXPECT_TRUE(runs_in_lanes(thread_schedule));
+  EXPECT_TRUE(runs_in_lanes(thread_schedule + swap_loop("add.f64 %y,%v,%x")));
+  EXPECT_FALSE(runs_in_lanes(""));
+  EXPECT_FALSE(runs_in_lanes(thread_schedule + "st.u32 [%data],%index;"));
+  EXPECT_FALSE(runs_in_lanes(thread_schedule + "st.u32 [%data],%count;"));
+  EXPECT_FALSE(runs_in_lanes(thread_schedule + "mov.u32 %r9,%laneid;"));
+  EXPECT_FALSE(runs_in_lanes(thread_schedule + swap_loop("mul.f64 %y,%v,%x")));
+  EXPECT_FALSE(runs_in_lanes(frame(1 << 20) + thread_schedule));
+}
+
+TEST(Rewrite, ConvertsASwapLoopOnlyIfNobodyWantsTheOldValue) {
+  const auto swaps = [](const std::string& main) {
+    return rewritten(main).text.find("atom.cas.b64 %found") != std::string::npos;
+  };
+  EXPECT_FALSE(swaps(swap_loop("add.f64 %y,%v,%x")));
+  EXPECT_FALSE(swaps(swap_loop("sub.f64 %y,%x,%v")));
+  EXPECT_FALSE(swaps(swap_loop("max.s64 %y,%x,%v")));
+  EXPECT_TRUE(swaps(swap_loop("sub.f64 %y,%v,%x")));
+  EXPECT_TRUE(swaps(swap_loop("add.f64 %y,%x,%x")));
+  EXPECT_TRUE(swaps(swap_loop("add.f64 %y,%v,%x", "st.f64 [%table],%x;")));
+}
+
+TEST(Rewrite, DropsALockOnlyIfEveryStoreUnderItIsAMerge) {
+  const auto locks = [](std::string_view section) {
+    const std::string main = fmt::format("call GOMP_atomic_start; {} call GOMP_atomic_end;", section);
+    return rewritten(main).text.find("red.add.f64") == std::string::npos;
+  };
+  const std::string merge = "ld.f64 %a,[%at+8]; add.f64 %b,%a,%v; st.f64 [%at+8],%b;";
+  EXPECT_FALSE(locks(merge));
+  EXPECT_TRUE(locks(merge + "st.f64 [%at],%v;"));
+  EXPECT_TRUE(locks(merge + "ld.f64 %c,[%at]; mul.f64 %d,%c,%v; st.f64 [%at],%d;"));
+  EXPECT_TRUE(locks("ld.f64 %a,[%at]; add.f64 %b,%a,%v; st.f64 [%at+8],%b;"));
+}
+
+TEST(Rewrite, TheHostCanRepeatTheTripCount) {
+  const std::string main =
+      "ld.u32 %rows,[%table+8]; add.u32 %inner,%rows,-2; ld.u64 %wide,[%table]; cvt.u32.u64 %w,%wide;"
+      "mul.lo.u32 %n,%inner,%w;" +
+      schedule("omp_get_num_teams", "omp_get_team_num");
+  const TripCount count = rewritten(main).kernels[0].lean.value().trip_count.value();
+  EXPECT_EQ(count.evaluate(std::array<std::uint64_t, 2>{7, 0xffffffff00000005}), 21);
+  EXPECT_FALSE(count.evaluate(std::array<std::uint64_t, 1>{7}));
+  EXPECT_FALSE(rewritten(main + "st.u32 [%table],%count;").kernels[0].lean.value().scales_freely);
+}
+
+TEST(Rewrite, SkipsIdleRoundsOnlyIfTheirResultsAreUnused) {
+  const auto skips = [](std::string_view afterwards) {
+    Body body = statements(
+        "mov.u32 %left,%q; $round: min.u32 %m,%left,%inner; add.u32 %to,%at,%m; setp.lt.u32 %p,%at,%to; @%p bra $work;"
+        "$next: add.u32 %y,%y,1; setp.ge.s32 %done,%y,%rows; @%done bra $out; sub.u32 %left,%end,%to; mov.u32 %at,%to;"
+        "bra $round; $work: st.u32 [%a],%y; bra $next; $out: {} ret;",
+        afterwards);
+    return skip_idle_rounds(body);
+  };
+  EXPECT_TRUE(skips(""));
+  EXPECT_FALSE(skips("st.u32 [%last],%y;"));
+}
+
+TEST(Rewrite, LeavesOldPtxAndOldGpusAlone) {
+  EXPECT_THROW(
+      rewrite({.texts = {".version 3.1 .target sm_30"}, .kernels = {}, .variables = {}, .optional_names = {}}, 90),
+      Unsupported);
+  EXPECT_THROW(rewrite({.texts = {libgomp}, .kernels = {}, .variables = {}, .optional_names = {}}, 52), Unsupported);
+}
+
+TEST(Rewrite, DamagedTextIsRewrittenOrRefusedAndNeverCrashes) {
+  const std::string intact =
+      user_code(frame(16) + schedule("omp_get_num_teams", "omp_get_team_num") + std::string(fork),
+                frame(16) + thread_schedule + swap_loop("add.f64 %y,%v,%x"), "");
+  std::mt19937 random(3);
+  int refused = 0;
+  constexpr int trials = 300;
+  for (int trial = 0; trial < trials; ++trial) {
+    std::string text = intact;
+    const std::size_t at = random() % text.size();
+    if (trial % 2 == 0)
+      text.erase(at, 1 + random() % 12);
+    else
+      text[at] = "{};,[]()%.@\" "[random() % 13];
+    try {
+      rewrite({.texts = {text, libgomp}, .kernels = {"k"}, .variables = {}, .optional_names = {}}, 90);
+    } catch (const std::exception&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 0);
+  EXPECT_LT(refused, trials);
+}
+
+}  // namespace
+}  // namespace doorbell::ptx
