@@ -63,6 +63,8 @@ class Backend {
   virtual void quiesce() {}
 
   virtual NativeHandles native_handles() = 0;
+  /// Takes off the calling thread what our calls have left on it: a CUDA context that is not the program's own.
+  virtual void leave_thread() {}
   virtual Sharing& sharing() { fail<Unsupported>("only a GPU shares memory and semaphores with other APIs"); }
 };
 

@@ -82,6 +82,8 @@ class CudaBackend final : public Backend {
 
   Sharing& sharing() override { return *sharing_; }
 
+  void leave_thread() override { context_.leave(); }
+
  private:
   /// None unless the range lies in one allocation, which has the same address on the device.
   MemoryType type_of(DeviceRange range) {

@@ -22,9 +22,13 @@ class Context {
       api().set_current_context(handle_);
   }
 
+  /// Undoes `enter` on this thread, unless it was the program that brought the context.
+  void leave() const;
+
  private:
   int device_;
   ContextHandle handle_ = nullptr;
+  bool adopted_ = false;
 };
 
 }  // namespace doorbell::cuda

@@ -105,9 +105,14 @@ GOMP_ENTRY bool GOMP_OFFLOAD_init_device(int /*number*/) { return true; }
 /// Called by acc_shutdown, which has unloaded the images, or at exit, which has not.
 GOMP_ENTRY bool GOMP_OFFLOAD_fini_device(int number) {
   PluginDevice& device = *plugin_devices[number];
-  if (device.images.empty() && device.core.started()) return succeeds([&] { device.core.trim(); });
-  device.images.clear();
-  return true;
+  if (!device.images.empty() || !device.core.started() || device.core.lost()) {
+    device.images.clear();
+    return true;
+  }
+  return succeeds([&] {
+    device.core.trim();
+    device.core.backend().leave_thread();
+  });
 }
 
 GOMP_ENTRY const char* GOMP_OFFLOAD_get_uid(int number) {

@@ -53,4 +53,8 @@ int main(void) {
   acc_wait_async(1, 2);
   CHECK(acc_get_cuda_stream(2));
   take_turns(2, acc_get_cuda_stream(2));
+
+  acc_shutdown(acc_device_nvidia);
+  CUDA(cuCtxGetCurrent, (void**), &context);
+  CHECK(!context);
 }
