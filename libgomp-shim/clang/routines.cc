@@ -102,10 +102,12 @@ DOORBELL_ENTRY void* omp_get_mapped_ptr(const void* host, int device) {
 
 DOORBELL_ENTRY int omp_target_associate_ptr(const void* host, const void* storage, std::size_t bytes,
                                             std::size_t offset, int device) {
+  ANNOUNCE(device);
   return guarded([&] { return mapping::target_associate_ptr(host, storage, bytes, offset, device); });
 }
 
 DOORBELL_ENTRY int omp_target_disassociate_ptr(const void* host, int device) {
+  ANNOUNCE(device);
   return guarded([&] { return mapping::target_disassociate_ptr(host, device); });
 }
 

@@ -133,7 +133,7 @@ class OmptObserver final : public Observer {
   void transfer_requested(const TransferEvent& event) override {
     if (event.origin.id == 0 && !libgomp_maps()) return;
     const int device = number_of(event.device);
-    report_data(event.origin, event.route == Route::to_host ? DataOp::from_device : DataOp::to_device,
+    report_data(event.origin, event.route == Route::to_device ? DataOp::to_device : DataOp::from_device,
                 {pointer_to(event.transfer.from), event.route == Route::to_device ? host_number_ : device},
                 {pointer_to(event.transfer.to), event.route == Route::to_host ? host_number_ : device},
                 event.transfer.bytes);
