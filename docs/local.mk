@@ -4,3 +4,4 @@ dist_doc_DATA += docs/clang.md
 dist_doc_DATA += docs/shim.md
 dist_doc_DATA += docs/simulator.md
 dist_doc_DATA += docs/amd.md docs/interop.md
+dist_doc_DATA += docs/compatibility.md
