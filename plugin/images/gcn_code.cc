@@ -1,11 +1,13 @@
 // GCC's images for AMD GPUs: the descriptor that mkoffload writes, and the tables inside the code object.
 #include <deque>
 
+#include "plugin/core/events.h"
 #include "plugin/core/log.h"
 #include "plugin/core/session.h"
 #include "plugin/images/bundle.h"
 #include "plugin/images/gcc_code.h"
 #include "plugin/images/gcn_kernel.h"
+#include "plugin/images/gcn_lanes.h"
 #include "plugin/images/target_id.h"
 
 namespace doorbell {
@@ -88,6 +90,10 @@ class GcnCode final : public GccCode {
                  std::move(handler)},
         heap_(nullptr, {&device}) {
     for (const KernelInfo& info : descriptor_.kernels()) add_kernel(info);
+    if (observed()) {
+      const ElfFile object(descriptor_.code_objects().front());
+      for (GcnKernel& kernel : kernels_) kernel.lacks_simd = gcn_kernel_lacks_simd(object, kernel.name());
+    }
 
     // The heap begins with the size of the rest.
     const std::uint64_t heap_bytes = runtime_.convention.heap_bytes;

@@ -78,6 +78,7 @@ void GcnKernel::prepare(const LaunchRequest& request, LaunchResources& resources
   dispatch.groups = {shape.teams, 1, 1};
   dispatch.group_lanes = {1, gcn_lanes_per_thread, shape.threads};
   dispatch.service = &service;
+  dispatch.lacks_simd = lacks_simd;
   if (convention.stacks_are_scratch) dispatch.private_bytes = convention.stack_bytes / gcn_lanes_per_thread;
   if (is_openmp) {
     dispatch.dynamic_group_bytes = geometry_.low_latency_pool(shape.teams);

@@ -33,6 +33,8 @@ class GcnKernel final : public Kernel {
   void prepare(const LaunchRequest& request, LaunchResources& resources, KernelDispatch& dispatch) const override;
   std::array<std::uint32_t, 3> openacc_geometry(const std::array<std::uint32_t, 3>& asked) const override;
 
+  bool lacks_simd = false;  ///< Known only while something observes.
+
  private:
   /// A queue's ring, with the name to blame.
   class OutputService final : public Service {

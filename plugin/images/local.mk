@@ -13,6 +13,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/gcn_geometry.h \
   plugin/images/gcn_kernel.cc \
   plugin/images/gcn_kernel.h \
+  plugin/images/gcn_lanes.cc \
+  plugin/images/gcn_lanes.h \
   plugin/images/gcn_output.cc \
   plugin/images/gcn_output.h \
   plugin/images/ptx_needs.cc \

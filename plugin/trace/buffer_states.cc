@@ -93,7 +93,7 @@ std::string BufferStates::advice(const Buffer& buffer, Waste waste, const std::s
   switch (waste) {
     case remapped:
       return fmt::format(
-          "was mapped {} by {}, and the host had not changed it for {} of them.\nKeep it on the device{}, with this "
+          "was mapped {} by {},\nand the host had not changed it for {} of them.\nKeep it on the device{}, with this "
           "around the loop:\n  #pragma omp target data map({}: {})",
           times(buffer.mappings), by, tally.count,
           buffer.device_changes_it ? ", unless the host reads it in between" : "",
@@ -141,8 +141,8 @@ std::vector<BufferStates::Finding> BufferStates::findings(Names& names, double t
     const std::string name = buffer.name.empty() ? names.of_static_variable(pointer_to(host)) : buffer.name;
     const std::string subject = name.empty() ? fmt::format("The buffer at {:#x}", host) : name;
     findings.push_back(
-        {lost, fmt::format("{} lost moving {}. {} ({}) {}", duration_text(lost), bytes_text(transfers * bytes), subject,
-                           bytes_text(bytes), advice(buffer, waste, name.empty() ? "..." : name))});
+        {lost, fmt::format("{} lost moving {}.\n{} ({}) {}", duration_text(lost), bytes_text(transfers * bytes),
+                           subject, bytes_text(bytes), advice(buffer, waste, name.empty() ? "..." : name))});
   }
   return findings;
 }

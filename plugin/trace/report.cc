@@ -171,7 +171,8 @@ std::string Report::advice() {
     if (lanes == 1) continue;
     const double lost = double(launches.work.time) * (lanes - 1) / lanes;
     findings.push_back({lost, fmt::format("Up to {} lost. Kernel {} works in one lane of every {}.\nGCC spreads only "
-                                          "`simd` loops over lanes, so add `simd` to its innermost parallel loop.",
+                                          "`simd` loops over lanes, so add `simd` to its innermost parallel loop.\nIf "
+                                          "it has one, -fopt-info-vec-missed says what stopped the compiler.",
                                           duration_text(lost), name->text, lanes)});
   }
   if (findings.empty()) return "Advice: none\n";

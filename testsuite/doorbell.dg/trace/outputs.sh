@@ -10,8 +10,8 @@ expect 'the report names the construct, and says that time is simulated' 0 \
   'in simulated time.* 8 [^\n]* 6\.0 MiB  target at relax\.c:\d+ in sweep\n.* 8 [^\n]* sweep \(region 0\)\n.*kernels +\|' \
   doorbell run --report '--trace=a page.html' ./relax
 mv output report
-expect 'it ranks the round trips first' 0 '1\. [^\n]*3\.5 MiB\. level \(256\.0 KiB\) was mapped 8 times.*map\(tofrom: level\)' cat report
-expect 'and then the constant input' 0 '2\. [^\n]*1\.8 MiB\. goal .*#pragma omp target data map\(to: goal\)\n' cat report
+expect 'it ranks the round trips first' 0 '1\. [^\n]*3\.5 MiB\.\s+level \(256\.0 KiB\) was mapped 8 times.*map\(tofrom: level\)' cat report
+expect 'and then the constant input' 0 '2\. [^\n]*1\.8 MiB\.\s+goal .*#pragma omp target data map\(to: goal\)\n' cat report
 expect 'the corrected program gets no advice' 0 'target data at relax\.c.*Advice: none' \
   env OMPI_COMM_WORLD_RANK=2 doorbell run --report --trace=trace.json ./relax fixed
 expect "a rank's trace has its kernels" 0 '^8\n' grep -c '"cat":"kernel","name":"sweep (region 0)"' trace.2.json
@@ -19,6 +19,11 @@ expect 'the plugin alone finds the same waste' 0 'map\(tofrom: level\).*map\(to:
   doorbell run --runtime=plugin --report ./relax
 expect 'a trace that cannot be written is refused' 1 'cannot write the trace to missing/trace.json: No such file' \
   doorbell run --trace=missing/trace.json ./relax
+
+sed 's/parallel for simd/parallel for/' "$testsuite/../examples/relax.c" >scalar.c
+doorbell cc --arch=gfx906 -- gcc -O2 -fopenmp scalar.c -o scalar
+expect 'a loop without simd is flagged' 0 'Kernel sweep \(region 0\) works in one lane of every 64' \
+  doorbell run --report ./scalar fixed
 
 needs Chromium command -v chromium || exit 0
 cat 'a page.html' "$testsuite/doorbell.dg/trace/support/use-page.html" >used.html

@@ -232,8 +232,8 @@ class Advice : public Observed {
 
 TEST_F(Advice, AConstantInputMappedInALoopShouldStay) {
   for (int round = 0; round < 5; ++round) whole_region(false, false);
-  EXPECT_THAT(advice(), HasSubstr("lost moving 256.0 KiB. grid[0:n] (64.0 KiB) was mapped 5 times by target at "
-                                  "heat.c:42 in solve, and the host had not changed it for 4 of them."));
+  EXPECT_THAT(advice(), HasSubstr("lost moving 256.0 KiB.\n      grid[0:n] (64.0 KiB) was mapped 5 times by target at "
+                                  "heat.c:42 in solve,\n      and the host had not changed it for 4 of them."));
   EXPECT_THAT(advice(), HasSubstr("#pragma omp target data map(to: grid[0:n])"));
 }
 
