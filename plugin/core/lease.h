@@ -15,10 +15,7 @@ class [[nodiscard]] Lease {
     if (pool_) pool_->put_back(item_);
   }
 
-  Item& operator*() noexcept { return item_; }
   const Item& operator*() const noexcept { return item_; }
-  /// Keeps the item out of circulation, for when a faulted device may still write to it.
-  void abandon() noexcept { pool_ = nullptr; }
 
  private:
   Pool* pool_;

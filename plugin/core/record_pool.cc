@@ -30,6 +30,8 @@ void RecordPool::put_back_shared(Record& record) noexcept {
   delete &record;
 }
 
+void RecordPool::abandon(Record& record) noexcept { record.next = abandoned_.exchange(&record); }
+
 void RecordPool::trim() {
   for (Slot& slot : slots_) delete slot.record.exchange(nullptr, std::memory_order_acquire);
   const std::lock_guard lock(mutex_);

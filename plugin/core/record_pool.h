@@ -28,6 +28,8 @@ class RecordPool {
   /// For a record that this thread took.
   void put_back(Record& record) noexcept;
   void put_back_shared(Record& record) noexcept;
+  /// Keeps the record and its leases out of circulation, since a lost device may still write to them.
+  void abandon(Record& record) noexcept;
   void trim();
 
  private:
@@ -40,6 +42,7 @@ class RecordPool {
 
   Engine& engine_;
   std::array<Slot, 4 * tuning::shards> slots_;
+  std::atomic<Record*> abandoned_{nullptr};  ///< Listed only so that a leak checker finds them.
   Mutex mutex_;
   std::vector<Record*> shared_;
 };

@@ -8,8 +8,9 @@ namespace doorbell {
 Session::Session(Device& device, Urgency urgency) : record_(&device.engine().records.take()) { record_->open(urgency); }
 
 Session::~Session() {
-  // A record that cannot be cancelled is left out of circulation, since a lost device may still write to its memory.
-  if (record_ != nullptr && record_->cancel()) record_->engine().records.put_back(*record_);
+  if (record_ == nullptr) return;
+  RecordPool& records = record_->engine().records;
+  record_->cancel() ? records.put_back(*record_) : records.abandon(*record_);
 }
 
 void Session::after(Fence fence) { record_->after(fence); }
