@@ -29,6 +29,7 @@ void start_observers() {
       if (to_tracy) {
         // Tracy's client opens its port as it is loaded, and would otherwise sample the whole machine.
         setenv("TRACY_ONLY_LOCALHOST", "1", 1);
+        setenv("TRACY_ONLY_IPV4", "1", 0);  // The profiler tries 127.0.0.1 first, and would miss ::1.
         setenv("TRACY_NO_SYS_TRACE", "1", 0);
         start_module("libdoorbell-tracy.so", "; Tracy needs a build configured with --with-tracy=PREFIX");
       }
