@@ -19,4 +19,5 @@ include plugin/hsa/local.mk
 include plugin/host/local.mk
 include plugin/trace/local.mk
 include plugin/interop/local.mk
+include plugin/check/local.mk
 include plugin/gomp/local.mk

@@ -8,10 +8,30 @@ simulator_libsimulator_la_CPPFLAGS = $(SIMULATOR_CPPFLAGS)
 # A multiplication and an addition must round separately unless the instruction fuses them. The other flags let the
 # loops over lanes use SIMD instructions, and change no result.
 simulator_libsimulator_la_CXXFLAGS = $(AM_CXXFLAGS) -ffp-contract=off -fno-math-errno -fno-trapping-math -ftree-vectorize
-simulator_libsimulator_la_LIBADD = $(FMT_LIBS) -ldl
+simulator_libsimulator_la_LIBADD = $(DW_LIBS) $(ELF_LIBS) $(FMT_LIBS) -ldl
 simulator_libsimulator_la_SOURCES = \
   simulator/address_space.cc \
   simulator/address_space.h \
+  simulator/checker/calls.h \
+  simulator/checker/checker.cc \
+  simulator/checker/checker.h \
+  simulator/checker/launch.cc \
+  simulator/checker/launch.h \
+  simulator/checker/races.h \
+  simulator/checker/region.cc \
+  simulator/checker/region.h \
+  simulator/checker/regions.cc \
+  simulator/checker/regions.h \
+  simulator/checker/report.cc \
+  simulator/checker/report.h \
+  simulator/checker/standstill.cc \
+  simulator/checker/standstill.h \
+  simulator/checker/team.cc \
+  simulator/checker/team.h \
+  simulator/checker/team_regions.cc \
+  simulator/checker/team_twins.cc \
+  simulator/checker/twin.cc \
+  simulator/checker/twin.h \
   simulator/code_object.cc \
   simulator/code_object.h \
   simulator/device/aql_queue.cc \

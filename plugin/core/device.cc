@@ -57,6 +57,8 @@ Backend& Device::backend() { return *engine().backend; }
 
 DeviceAddress Device::allocate(std::size_t bytes) {
   Engine& engine = this->engine();
+  if (engine.guarded) [[unlikely]]
+    return engine.with_memory([&] { return engine.guarded->allocate(bytes); });
   const DeviceAddress address = engine.with_memory([&] { return engine.memory.allocate(bytes); });
   if (observed()) publish(&Observer::allocated, {*this, {address, bytes}});
   return address;
@@ -70,7 +72,9 @@ void Device::release(DeviceAddress address) {
 }
 
 std::optional<DeviceRange> Device::allocation_at(DeviceAddress address) {
-  return started() ? engine().memory.allocation_at(address) : std::nullopt;
+  if (!started()) return std::nullopt;
+  Engine& engine = this->engine();
+  return engine.guarded ? engine.guarded->allocation_at(address) : engine.memory.allocation_at(address);
 }
 
 void Device::trim() {

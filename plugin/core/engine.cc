@@ -23,6 +23,7 @@ Engine::Engine(Device& device, std::unique_ptr<Backend> started)
     : device(device),
       backend(std::move(started)),
       memory(*backend, MemoryKind::device, idle_limit(device.info())),
+      guarded(settings().check && device.info().simulated ? std::make_unique<GuardedMemory>(device, memory) : nullptr),
       pinned(*backend, MemoryKind::pinned, tuning::max_idle_pinned_bytes),
       channels(*backend),
       stager(*this),
@@ -74,6 +75,7 @@ void Engine::trim() {
   });
   records.trim();
   stager.trim();
+  if (guarded) guarded->trim();
   memory.trim();
   pinned.trim();
 }

@@ -9,6 +9,7 @@
 #include "plugin/core/channel.h"
 #include "plugin/core/courier.h"
 #include "plugin/core/gate.h"
+#include "plugin/core/guarded_memory.h"
 #include "plugin/core/held_copies.h"
 #include "plugin/core/memory_pool.h"
 #include "plugin/core/record_pool.h"
@@ -47,6 +48,8 @@ class Engine {
   }
   /// Frees what Device::allocate gave.
   void release(DeviceAddress address) {
+    if (guarded) [[unlikely]]
+      return guarded->release(address);
     if (observed()) publish(&Observer::released, {device, {address, 0}});
     memory.release(address);
   }
@@ -64,6 +67,7 @@ class Engine {
   Device& device;
   const std::unique_ptr<Backend> backend;
   MemoryPool memory;
+  const std::unique_ptr<GuardedMemory> guarded;  ///< Under `--check`, what the program's allocations come from.
   MemoryPool pinned;
   ChannelSet channels;
   SharedStateOrder shared_state;

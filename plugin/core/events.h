@@ -56,6 +56,7 @@ struct ImageEvent {
 struct AllocationEvent {
   Device& device;
   DeviceRange range;
+  std::size_t guard = 0;  ///< Under `--check`, so many bytes on either side belong to nothing.
 };
 
 /// A host range became present on a device, or is about to stop being so.
@@ -125,6 +126,10 @@ class DOORBELL_API Observer {
   virtual void construct_ended(const ConstructEvent&) {}
   virtual void allocated(const AllocationEvent&) {}
   virtual void released(const AllocationEvent&) {}
+  /// What was just allocated is the runtime's own, such as a heap for device code.
+  virtual void reserved(const AllocationEvent&) {}
+  /// Under `--check`, released memory is left unused until this.
+  virtual void recycled(const AllocationEvent&) {}
   virtual void mapped(const MappingEvent&) {}
   virtual void unmapped(const MappingEvent&) {}
   virtual void transfer_requested(const TransferEvent&) {}

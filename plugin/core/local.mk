@@ -27,6 +27,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/events.h \
   plugin/core/gate.cc \
   plugin/core/gate.h \
+  plugin/core/guarded_memory.cc \
+  plugin/core/guarded_memory.h \
   plugin/core/held_copies.cc \
   plugin/core/held_copies.h \
   plugin/core/kernel.h \

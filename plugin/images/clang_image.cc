@@ -100,7 +100,11 @@ class ClangImage::State {
   std::vector<DeviceAddress> addresses;
 
  private:
-  DeviceAddress allocate(std::size_t bytes) { return allocations_.emplace_back(device_.allocate(bytes)); }
+  DeviceAddress allocate(std::size_t bytes) {
+    const DeviceAddress address = allocations_.emplace_back(device_.allocate(bytes));
+    if (observed()) publish(&Observer::reserved, {device_, {address, bytes}});
+    return address;
+  }
 
   template <class T>
   DeviceAddress upload(const std::vector<T>& values) {

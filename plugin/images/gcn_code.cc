@@ -102,6 +102,7 @@ class GcnCode final : public GccCode {
     } catch (const OutOfMemory& error) {
       fail<OutOfMemory>("no room for the device's heap, which GCN_HEAP_SIZE can make smaller: {}", error.what());
     }
+    if (observed()) publish(&Observer::reserved, {device, {runtime_.heap, sizeof heap_bytes + heap_bytes}});
     device.copy_to_device(runtime_.heap, &heap_bytes, sizeof heap_bytes);
   }
 

@@ -15,7 +15,7 @@ namespace {
 void start_module(const char* file, std::string_view advice) {
   void* const module = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   void* const start = module != nullptr ? dlsym(module, "doorbell_start_module") : nullptr;
-  if (start == nullptr) fail("cannot trace: {}{}", dlerror(), advice);
+  if (start == nullptr) fail("cannot load an observer: {}{}", dlerror(), advice);
   reinterpret_cast<decltype(&doorbell_start_module)>(start)();
 }
 
@@ -34,6 +34,7 @@ void start_observers() {
         start_module("libdoorbell-tracy.so", "; Tracy needs a build configured with --with-tracy=PREFIX");
       }
       if (settings().report || (!settings().trace.empty() && !to_tracy)) start_module("libdoorbell-trace.so", "");
+      if (settings().check) start_module("libdoorbell-check.so", "");
       look_for_ompt_tool();
     } catch (const std::exception& error) {
       fatal_without_exit_handlers(error.what());

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "simulator/code_object.h"
-#include "simulator/isa/memory.h"
 
 namespace doorbell::sim {
 namespace {
@@ -50,7 +49,7 @@ bool WorkGroup::start_next() {
     set_scalar_registers(wave);
     set_work_item_ids(wave, std::min(wave_size, items - index * wave_size));
   }
-  if (Observer* observer = dispatch.gpu.observer) observer->group_began(*this);
+  if (Observer* observer = dispatch.gpu.observer) observer_ = observer->group_began(*this);
   return true;
 }
 
@@ -111,19 +110,17 @@ int64_t WorkGroup::run_wave(Wave& wave) {
       wave.pc = block.end;
       executed += block.instructions;
       const Step* const end = block.steps.data() + block.steps.size();
-      for (step = block.steps.data(); step != end; ++step) {
-        if constexpr (observed) {
-          Observer& observer = *dispatch_->gpu.observer;
-          observer.step(wave, *step);
-          if (step->semantics->bytes) observer.access(wave, *step, Access(wave, *step));
-        }
-        step->run(wave, *step);
-      }
+      step = block.steps.data();
+      if constexpr (observed)
+        observer_->run(wave, step, end);
+      else
+        for (; step != end; ++step) step->run(wave, *step);
     } while (wave.state == Wave::State::running && executed < kWaveSlice);
   } catch (const Fault& fault) {
     throw Fault(fault.kind, fmt::format("{} {}", fault.what(), describe(wave, step ? step->pc : wave.pc)),
                 fault.address);
   }
+  if constexpr (observed) observer_->paused(wave);
   return executed;
 }
 
@@ -143,12 +140,11 @@ void WorkGroup::settle(Member& member) {
   if (arrived_ == 0 || arrived_ < live_) return;
   arrived_ = 0;
   ++barriers_released_;
-  if (Observer* observer = dispatch_->gpu.observer) observer->barrier_released(*this);
+  if (observer_) observer_->barrier_released();
 }
 
 WorkGroup::Outcome WorkGroup::run_rounds(int64_t& budget) {
   using enum Wave::State;
-  Observer* const observer = dispatch_->gpu.observer;
   while (budget > 0) {
     if (live_ == 0 && !start_next()) return Outcome::finished;
     bool progressed = false;
@@ -156,12 +152,12 @@ WorkGroup::Outcome WorkGroup::run_rounds(int64_t& budget) {
       Wave& wave = member.slot->wave;
       if (wave.state == waiting && member.barriers <= barriers_released_) wave.state = running;
       if (wave.state != running) continue;
-      const int64_t executed = observer ? run_wave<true>(wave) : run_wave<false>(wave);
+      const int64_t executed = observer_ ? run_wave<true>(wave) : run_wave<false>(wave);
       budget -= executed;
       progressed |= wave.state != sleeping || executed > kPollingLoop;
       settle(member);
     }
-    if (live_ == 0 && observer) observer->group_ended(*this);
+    if (live_ == 0) observer_.reset();
     if (!progressed) return Outcome::idle;
   }
   return Outcome::preempted;

@@ -31,6 +31,7 @@ class WorkGroup {
   const Extent& size() const { return size_; }
   /// How many calls of `run` the current group has outlasted.
   unsigned age() const { return age_; }
+  unsigned waves_at_barrier() const { return arrived_; }
 
   /// The kernel, the group, the wave and the instruction at `pc`, for a message.
   std::string describe(const Wave& wave, uint64_t pc) const;
@@ -50,6 +51,7 @@ class WorkGroup {
   void settle(Member& member);
 
   std::shared_ptr<Dispatch> dispatch_;
+  std::unique_ptr<GroupObserver> observer_;
   std::vector<Member> members_;
   std::vector<uint64_t> lds_;
   Extent id_{}, size_{};

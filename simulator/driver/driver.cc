@@ -7,6 +7,7 @@
 
 #include <cerrno>
 
+#include "simulator/checker/checker.h"
 #include "simulator/device/aql_queue.h"
 #include "simulator/device/sdma_queue.h"
 #include "simulator/driver/selection.h"
@@ -46,7 +47,7 @@ Driver* Driver::get() {
 
 Driver::Driver(const std::vector<const Target*>& targets) : topology_(describe_machine(targets)) {
   for (const Target* target : targets)
-    nodes_.emplace_back(new Node{Gpu(*target, nodes_.size(), events_, nullptr),
+    nodes_.emplace_back(new Node{Gpu(*target, nodes_.size(), events_, Checker::instance()),
                                  buffers_.share(kMostQueues * sizeof(uint64_t), kDoorbellAlignment)});
 }
 

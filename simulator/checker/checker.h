@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "simulator/checker/regions.h"
+#include "simulator/checker/standstill.h"
+#include "simulator/observer.h"
+
+namespace doorbell::sim {
+
+class Launch;
+
+/// Stops the program at its first mistake on a simulated GPU.
+class Checker final : public Observer {
+ public:
+  /// Null unless DOORBELL_CHECK asks for it. Never destroyed.
+  static Checker* instance();
+
+  void allocated(uint64_t address, uint64_t size, bool device_memory) override;
+  void freed(uint64_t address, uint64_t size) override;
+  void dispatch_began(const Dispatch& dispatch) override;
+  void dispatch_ended(const Dispatch& dispatch) override;
+  std::unique_ptr<GroupObserver> group_began(const WorkGroup& group) override;
+  void copy(uint64_t to, uint64_t from, uint64_t size) override;
+  void fill(uint64_t to, uint64_t size) override;
+
+  bool is_device_memory(uint64_t address);
+  /// One side of a copy, by the DMA engine or by a kernel that does its work. `place` is where it starts.
+  void check_copy(const Place& place, uint64_t address, uint64_t size, bool writes) const;
+
+  Regions regions;
+  Standstill standstill;
+
+ private:
+  Checker();
+  ~Checker() override;
+
+  std::mutex mutex_;
+  std::map<uint64_t, uint64_t> device_memory_;  ///< From the end of each range to its start.
+  std::map<uint64_t, bool> copy_kernels_;       ///< By descriptor, for each kernel seen.
+  std::unordered_map<const Dispatch*, std::shared_ptr<Launch>> launches_;
+  uint64_t next_team_ = 1;
+};
+
+}  // namespace doorbell::sim

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "simulator/device/dispatch.h"
+
+namespace doorbell::sim {
+
+/// What the teams of one dispatch share.
+class Launch {
+ public:
+  /// How a kernel's code is to be read.
+  enum class Style {
+    copy,   ///< ROCr's or the runtime's, doing the work of the DMA engine.
+    waves,  ///< GCC's: a wave is a thread, with its stack in ordinary memory, and every atomic access is marked.
+    lanes,  ///< Clang's: a lane is a thread, and an atomic store may look like any other.
+  };
+
+  struct Stack {
+    uint64_t base, bytes;
+  };
+
+  /// Teams are numbered from `first_team` on, in a series that runs through all launches.
+  Launch(const Dispatch& dispatch, bool is_copy, uint64_t first_team);
+
+  uint64_t now() const { return clock_.load(std::memory_order_relaxed); }
+  /// A time later than that of every access so far.
+  uint64_t tick() { return ++clock_; }
+
+  /// Notes that a team is about to write to an address atomically.
+  void signal(uint64_t address, uint32_t team);
+  /// Whether any other team may have done so.
+  bool is_signalled(uint64_t address, uint32_t team) const {
+    const uint32_t signaller = signallers_[slot_of(address)];
+    return signaller != 0 && signaller != team + 1;
+  }
+
+  /// For Style::waves.
+  Stack stack_of(const Wave& wave, uint64_t team) const;
+
+  const Dispatch& dispatch;
+  const Style style;
+  const uint64_t first_team;
+  const uint64_t stamped_teams;  ///< 0 once the series has run out, and races go unnoticed.
+
+ private:
+  static constexpr uint32_t kSeveral = UINT32_MAX;
+  static constexpr unsigned kSlotBits = 11;
+  static size_t slot_of(uint64_t address) { return address / 8 * 0x9e37'79b9'7f4a'7c15 >> (64 - kSlotBits); }
+
+  alignas(64) std::atomic<uint64_t> clock_ = 0;
+  alignas(64) std::array<std::atomic<uint32_t>, 1 << kSlotBits> signallers_{};
+};
+
+}  // namespace doorbell::sim

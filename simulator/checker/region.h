@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "simulator/checker/races.h"
+#include "simulator/host.h"
+
+namespace doorbell::sim {
+
+struct Mapping {
+  uint64_t device, bytes, host;
+  std::string name;
+  const char* site;
+
+  /// "the mapping of 'a', host [0x10, 0x20) (16 bytes), made by ...".
+  std::string describe() const;
+};
+
+/// What is known of one byte.
+enum class Byte : uint8_t {
+  unwritten,
+  settled,
+  unread,  ///< A kernel wrote it, and nothing has read it since.
+};
+
+/// An allocation or a variable of the program's, with the history of its contents. Regions guards the fields that
+/// change, other than the history.
+class Region {
+ public:
+  enum class Kind {
+    block,     ///< The runtime has not said what it holds.
+    mapped,    ///< Holds one mapping, or the members of one structure.
+    whole,     ///< From omp_target_alloc.
+    variable,  ///< In a code object, which has initialised it.
+  };
+
+  Region(Kind kind, uint64_t address, uint64_t bytes, uint64_t guard, const char* site);
+
+  void add(Mapping mapping);
+  /// The mapping that is nearest to an address, or else the allocation.
+  std::string describe(uint64_t near) const;
+  /// "8 bytes into", "just past the end of" and so on, followed by `describe`.
+  std::string locate(uint64_t at) const;
+
+  /// The history reaches a little beyond both ends, as far as an access that overlaps the region can.
+  Byte* state(uint64_t at) const { return states_ + (at - origin_); }
+  Stamp* last_write(uint64_t at) const { return writes_ + (at - origin_) / 4; }
+  Stamp* last_read(uint64_t at) const { return reads_ + (at - origin_) / 4; }
+
+  void copied_in(uint64_t at, uint64_t size);
+  void copied_out(uint64_t at, uint64_t size);
+  /// How much of a mapping kernels have changed to no purpose.
+  uint64_t wasted_bytes(const Mapping& mapping) const;
+
+  Kind kind;
+  const uint64_t address, bytes, guard;
+  const char* const site;
+  uint64_t begin, end;  ///< What the program may touch.
+  std::vector<Mapping> mappings;
+  bool is_released = false;
+  const char* release_site = nullptr;
+
+  std::atomic<bool> was_copied = false;
+  std::atomic<bool> was_stored = false;  ///< By a kernel, as is the next.
+  std::atomic<bool> was_loaded = false;
+
+ private:
+  const Mapping* nearest(uint64_t at) const;
+
+  const uint64_t origin_;
+  std::vector<uint64_t> small_history_;
+  Pages large_history_;
+  Stamp *writes_, *reads_;
+  Byte* states_;
+};
+
+/// Sets a flag that many threads set, without taking its cache line from them each time.
+inline void raise(std::atomic<bool>& flag) {
+  if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
+}
+
+}  // namespace doorbell::sim

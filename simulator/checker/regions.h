@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <shared_mutex>
+#include <string>
+#include <vector>
+
+#include "simulator/checker/calls.h"
+#include "simulator/checker/region.h"
+
+namespace doorbell::sim {
+
+/// A stretch of addresses that are all alike.
+struct Place {
+  bool holds(uint64_t address) const { return address - begin < size; }
+
+  uint64_t begin = 0, size = 0;
+  std::shared_ptr<Region> region;  ///< Null where the runtime has declared nothing.
+  bool is_forbidden = false;       ///< A guard, or released memory.
+  bool is_variable = false;
+};
+
+/// The program's memory on all GPUs, whose addresses never overlap. Any thread may call any member.
+class Regions final : public CheckerCalls {
+ public:
+  void allocate(uint64_t address, uint64_t bytes, uint64_t guard, bool is_whole, const char* site) override;
+  void release(uint64_t address, const char* site) override;
+  void forget(uint64_t address) override;
+  void map(uint64_t address, uint64_t bytes, uint64_t host, const char* name, const char* site) override;
+  void unmap(uint64_t address) override;
+
+  Place find(uint64_t address) const;
+  /// Changes whenever an answer of `find` may.
+  uint64_t version() const { return version_.load(std::memory_order_acquire); }
+
+  /// Why an address is forbidden, as in "write ... outside a mapped section".
+  std::string offence(uint64_t address) const;
+  /// A line of a report: where the address lies in its region. Empty if it has none.
+  std::string locate(uint64_t address) const;
+  /// The same for a host address that a kernel has used: the mapping that it belongs to, or lies just outside.
+  std::string locate_on_host(uint64_t address) const;
+
+  /// Changes that nobody copied back, and mappings never released.
+  std::vector<std::string> warnings();
+
+ private:
+  /// Mappings of one size and name from one place are reported together.
+  struct Warning {
+    std::string text;
+    uint64_t count = 0;
+  };
+
+  Region* around(uint64_t address) const;
+  void warn(const Mapping& mapping, const char* kind, const std::string& text);
+  void warn_of_changes(const Region& region);
+
+  mutable std::shared_mutex mutex_;
+  std::map<uint64_t, std::shared_ptr<Region>> regions_;  ///< By the address that follows the guard.
+  std::atomic<uint64_t> version_ = 1;
+  std::map<std::string, Warning> warnings_;
+};
+
+}  // namespace doorbell::sim
