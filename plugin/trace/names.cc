@@ -101,8 +101,9 @@ std::string readable_symbol(std::string_view symbol) {
 }
 
 std::string variable_name(std::string_view name) {
-  const std::vector<std::string_view> fields = fields_of(name);
-  return std::string(fields.empty() ? name : fields[0] == "unknown" ? "" : fields[0]);
+  if (name.starts_with(';')) name.remove_prefix(1);
+  name = name.substr(0, name.find(';'));
+  return std::string(name == "unknown" ? "" : name);
 }
 
 Names::~Names() { dwfl_end(process_); }
