@@ -46,8 +46,10 @@ struct Call<Result(Args...)> {
 struct Api {
   void* library;
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DOORBELL_HSA_CALL(name) \
   Call<decltype(hsa_##name)> name { library, "hsa_" #name }
+  // NOLINTEND(bugprone-macro-parentheses)
   DOORBELL_HSA_CALL(init);
   DOORBELL_HSA_CALL(status_string);
   DOORBELL_HSA_CALL(system_get_info);

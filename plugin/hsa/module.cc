@@ -66,9 +66,10 @@ HsaModule::HsaModule(const Gpu& gpu, std::string_view code_object) : gpu_(gpu), 
   api().code_object_reader_create_from_memory(code_object.data(), code_object.size(), reader_.out());
   api().executable_create_alt(gpu.profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, "", executable_.out());
   const auto& load = api().executable_load_agent_code_object;
-  if (const hsa_status_t status = load.entry(executable_.get(), gpu.agent, reader_.get(), "", nullptr))
-    throw DriverError(load.name, fmt::format("{} The code object is v{} for {}; v6 needs ROCr 6.2 or later.",
-                                             describe(status), elf_.header().abi_version + 2, target.text()));
+  const hsa_status_t status = load.entry(executable_.get(), gpu.agent, reader_.get(), "", nullptr);
+  if (status != HSA_STATUS_SUCCESS && elf_.header().abi_version > abi_of_v5)
+    throw DriverError(load.name, describe(status) + " It is newer than v5, so it may need a newer ROCr, such as 6.4.");
+  load.check(status);
   api().executable_freeze(executable_.get(), "");
 }
 

@@ -36,7 +36,7 @@ static void check_common_properties(omp_interop_t object, int runtime, const cha
 }
 
 #define FOREIGN(library, name, type) ((type)dlsym(dlopen(library, RTLD_LAZY), #name))
-#define HSA(name) FOREIGN("libhsa-runtime64.so.1", name, __typeof__(&name))
+#define HSA(name) FOREIGN("libhsa-runtime64.so.1", name, __typeof__(&(name)))
 
 /* Copies one word to the next, in a CUDA stream. */
 static void copy_with_cuda(omp_interop_t object, int* words) {

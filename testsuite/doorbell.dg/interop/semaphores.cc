@@ -104,7 +104,7 @@ void use_binary(const SyncObject& theirs) {
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): that fails the test, with the message.
   require_device();
   take_turns(SyncObject());
   use_binary(SyncObject());

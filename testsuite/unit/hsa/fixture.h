@@ -37,7 +37,7 @@ class TestGpu {
     KernelDispatch made;
     made.function = functions_.emplace_back(std::make_unique<Function>(module->function(kernel).value())).get();
     made.name = made.function->name;
-    (made.append(arguments), ...);
+    (made.append(word(arguments)), ...);
     return made;
   }
 
@@ -46,6 +46,8 @@ class TestGpu {
   std::unique_ptr<Module> module;
 
  private:
+  static std::uint64_t word(std::uint64_t number) { return number; }
+  static std::uint64_t word(const void* pointer) { return address_of(pointer); }
   DeviceAddress allocate(MemoryKind kind, std::size_t bytes);
 
   std::vector<std::unique_ptr<Function>> functions_;

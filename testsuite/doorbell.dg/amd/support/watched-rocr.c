@@ -65,23 +65,32 @@ __attribute__((constructor)) static void open_rocr(void) {
     abort();
   }
   for (int i = 0; i < function_count; i++) functions[i].real = (entry_point)dlsym(rocr, functions[i].name);
-  const char* count = getenv("WATCHED_FAIL_AT");
-  if (count != NULL) countdown = atol(count);
+}
+
+/* ROCr calls some of its own functions through us, and asserts that they succeed. */
+static _Thread_local int depth;
+
+static int is_its_turn(const struct function* function) {
+  static _Thread_local const struct function* previous;
+  static _Thread_local int repeats;
+  if (depth > 0) return 0;
+  repeats = function == previous ? repeats + 1 : 0;
+  previous = function;
+  if (function->kind == NO_STATUS || repeats >= 16 || countdown == 0) return 0;
+  return --countdown == 0;
 }
 
 static long call(struct function* function, const long* a) {
   enum { HSA_STATUS_ERROR = 0x1000 };
   function->calls++;
-  static _Thread_local const struct function* previous;
-  static _Thread_local int repeats;
-  repeats = function == previous ? repeats + 1 : 0;
-  previous = function;
-  const int fails = function->kind != NO_STATUS && repeats < 16 && countdown > 0 && --countdown == 0;
+  const int fails = is_its_turn(function);
   if (fails) failure = function->name;
   /* A caller can do nothing about an object that will not go, so it goes all the same. */
   if (fails && function->kind != DESTROYS) return HSA_STATUS_ERROR;
 
+  depth++;
   const long result = function->real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
+  depth--;
   if ((int)result == 0) objects += (function->kind == CREATES) - (function->kind == DESTROYS);
   return fails ? HSA_STATUS_ERROR : result;
 }

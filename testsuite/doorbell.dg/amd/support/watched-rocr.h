@@ -10,8 +10,8 @@ extern "C" {
 long watched_calls(const char* part);
 /* Signals, queues, allocations, readers and executables that exist now. */
 long watched_objects(void);
-/* Makes the `count`th call from now that returns a status fail; 0 makes none. WATCHED_FAIL_AT does so from the start.
-   Of a loop over one function, only the first 16 calls count. */
+/* Makes the `count`th call from now that returns a status fail; 0 makes none. Of a loop over one function, only the
+   first 16 calls count. */
 void watched_fail_at(long count);
 /* The function that was made to fail, or null if its turn has not come. */
 const char* watched_failure(void);

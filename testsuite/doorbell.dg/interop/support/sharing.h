@@ -14,7 +14,7 @@
 #define SUCCEEDS(call) EXPECT(DOORBELL_SUCCESS, "", call)
 
 static inline void expect(doorbell_status wanted, const char* cause, doorbell_status got, const char* call, int line) {
-  if (got == wanted && strstr(doorbell_last_error(), cause) != NULL) return;
+  if (got == wanted && strstr(doorbell_last_error(), cause)) return;
   fprintf(stderr, "line %d: %s gave %d, not %d '%s': %s\n", line, call, got, wanted, cause, doorbell_last_error());
   exit(1);
 }
@@ -24,7 +24,7 @@ static inline int is_open(int descriptor) { return fcntl(descriptor, F_GETFD) >=
 static inline int open_descriptors(void) {
   DIR* folder = opendir("/proc/self/fd");
   int count = 0;
-  while (readdir(folder) != NULL) count++;
+  while (readdir(folder)) count++;
   closedir(folder);
   return count;
 }
