@@ -34,15 +34,16 @@ void serve_reverse_offload(const ReverseOffload& region) {
 }
 
 /// libgomp wants an entry for each region and variable even of an image that cannot run, so they are counted in the
-/// host's tables. The regions will run on the host, and so each variable stands for itself.
-std::vector<DeviceRange> skip_image(PluginDevice& device, const LoadedObject& owner, PluginImage& image) {
-  device.skips_an_image = true;
+/// host's tables.
+void skip_image(PluginDevice& device, const LoadedObject& owner, PluginImage& image) {
   const std::size_t region_count = owner.section(".gnu.offload_funcs").size() / sizeof(void*);
   image.regions.assign(region_count, Region{.device = &device, .mismatch = &image.mismatch});
 
+  constexpr std::size_t link_bit = std::size_t{1} << 63;
   const std::string_view table = owner.section(".gnu.offload_vars");
-  const auto* const first = reinterpret_cast<const DeviceRange*>(table.data());
-  return {first, first + table.size() / sizeof(DeviceRange)};
+  const std::span variables(reinterpret_cast<const DeviceRange*>(table.data()), table.size() / sizeof(DeviceRange));
+  for (const DeviceRange& variable : variables)
+    device.host_variables.add(image.variables.emplace_back(DeviceRange{variable.address, variable.bytes & ~link_bit}));
 }
 
 /// Where libgomp is to write the device's ICVs. Every image starts with the environment's, and this is how libgomp
@@ -67,10 +68,9 @@ std::vector<AddressPair> load_image(PluginDevice& device, const GccDescriptor& d
   if (!owner) fail("an offload image at {} belongs to no loaded object", descriptor.data);
   PluginImage& image = device.images[descriptor.data];
 
-  std::vector<DeviceRange> variables;
   if (const std::optional<std::string> mismatch = gcc_image_mismatch(descriptor, device.core.info())) {
     image.mismatch = fmt::format("{}: {}", owner->is_program() ? "the program" : owner->path, *mismatch);
-    variables = skip_image(device, *owner, image);
+    skip_image(device, *owner, image);
   } else {
     if (!std::exchange(device.announced, true) && observed())
       publish(&Observer::device_numbered, {device.core, device.openmp_number()});
@@ -78,7 +78,7 @@ std::vector<AddressPair> load_image(PluginDevice& device, const GccDescriptor& d
     if (reverse_offload_table != nullptr) options.reverse_offload = serve_reverse_offload;
     image.code = GccImage::load(device.core, descriptor, options);
     for (const Kernel* kernel : image.code->kernels()) image.regions.push_back({.device = &device, .kernel = kernel});
-    variables.assign(image.code->variables().begin(), image.code->variables().end());
+    image.variables.assign(image.code->variables().begin(), image.code->variables().end());
 
     if (reverse_offload_table != nullptr && !image.code->reverse_offload_addresses().empty()) {
       *reverse_offload_table = hand_over(image.code->reverse_offload_addresses());
@@ -87,9 +87,10 @@ std::vector<AddressPair> load_image(PluginDevice& device, const GccDescriptor& d
   }
 
   std::vector<AddressPair> table;
-  table.reserve(image.regions.size() + variables.size() + 1);
+  table.reserve(image.regions.size() + image.variables.size() + 1);
   for (const Region& region : image.regions) table.push_back({address_of(&region), address_of(&region) + 1});
-  for (const DeviceRange& variable : variables) table.push_back({variable.address, variable.address + variable.bytes});
+  for (const DeviceRange& variable : image.variables)
+    table.push_back({variable.address, variable.address + variable.bytes});
   table.push_back(image.code ? icv_entry(*image.code, *owner) : AddressPair{});
   return table;
 }
@@ -111,7 +112,10 @@ GOMP_ENTRY int GOMP_OFFLOAD_load_image(int number, unsigned version, const void*
 }
 
 GOMP_ENTRY bool GOMP_OFFLOAD_unload_image(int number, unsigned /*version*/, const void* data) {
-  plugin_devices[number]->images.erase(data);
+  PluginDevice& device = *plugin_devices[number];
+  const auto image = device.images.extract(data);
+  if (image && !image.mapped().code)
+    for (const DeviceRange& variable : image.mapped().variables) device.host_variables.remove(variable);
   return true;
 }
 

@@ -6,6 +6,7 @@ plugin_gomp_libentries_la_SOURCES = \
   plugin/gomp/carrier.h \
   plugin/gomp/devices.cc \
   plugin/gomp/entry.h \
+  plugin/gomp/host_variables.h \
   plugin/gomp/images.cc \
   plugin/gomp/interop.cc \
   plugin/gomp/launch.cc \

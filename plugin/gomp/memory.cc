@@ -47,13 +47,12 @@ Device& owner_of(const void* memory, PluginDevice& assumed) {
 
 /// Whether there is anything to copy. Throws if the program has passed what cannot be right.
 bool check_copy(PluginDevice& device, const void* on_device, const void* on_host, std::size_t bytes) {
-  if (bytes == 0) return false;
+  if (bytes == 0 || device.host_variables.hold(on_device)) return false;
   check_device_range(device, on_device, bytes);
   if (on_host == nullptr) fail("invalid host address: a copy of {} bytes names a null pointer", bytes);
-  if (on_device != on_host) return true;
-  // The variables of an image that runs on the host stand for themselves.
-  if (device.skips_an_image || device.shares_memory) return false;
-  fail("invalid host or device address: {} is given as both", on_host);
+  if (on_device == on_host && !device.shares_memory)
+    fail("invalid host or device address: {} is given as both", on_host);
+  return on_device != on_host;
 }
 
 int copy_block(int to_number, int from_number, const BlockTransfer& transfer) {

@@ -41,8 +41,8 @@ void execute(const Region& region, LaunchRequest request, const unsigned* dimens
     const Geometry asked = asked_geometry(dimensions);
     const Geometry chosen = kernel.openacc_geometry(asked);
     request.openacc_dimensions = &asked;
-    libgomp.debug(0, "  %s_exec: kernel %s: launch gangs=%u, workers=%u, vectors=%u\n", vendor.name,
-                  kernel.name().data(), chosen[0], chosen[1], chosen[2]);
+    libgomp.debug(0, "  %s_exec: kernel %.*s: launch gangs=%u, workers=%u, vectors=%u\n", vendor.name,
+                  static_cast<int>(kernel.name().size()), kernel.name().data(), chosen[0], chosen[1], chosen[2]);
 
     LaunchProfile profile(kernel.name(), chosen);
     const bool profiled = profiling();

@@ -9,6 +9,7 @@
 
 #include "plugin/core/session.h"
 #include "plugin/gomp/async_queue.h"
+#include "plugin/gomp/host_variables.h"
 #include "plugin/gomp/region.h"
 #include "plugin/gomp/vendor.h"
 #include "plugin/images/gcc_image.h"
@@ -19,6 +20,7 @@ struct PluginImage {
   std::shared_ptr<GccImage> code;  ///< Null if the device cannot run the image.
   std::string mismatch;
   std::vector<Region> regions;
+  std::vector<DeviceRange> variables;
 };
 
 /// A device under the number that libgomp gives it among this plugin's. Never destroyed.
@@ -36,10 +38,10 @@ struct PluginDevice {
   const GccDeviceIcvs initial_icvs;
   std::string openacc_name;
   AsyncQueues queues;
+  HostVariables host_variables;
   std::map<const void*, PluginImage> images;  ///< By descriptor. libgomp's device lock guards it.
   bool announced = false;                     ///< To observers. Guarded likewise.
   std::atomic<bool> serves_reverse_offload{false};
-  std::atomic<bool> skips_an_image{false};
   std::atomic<bool> mismatch_reported{false};
   /// Kernels are given host addresses as they are.
   bool shares_memory = false;

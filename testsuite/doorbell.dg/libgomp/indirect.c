@@ -6,7 +6,7 @@
 #define EIGHT(each, n) each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7)
 #define ALL(each) EIGHT(each, 0) EIGHT(each, 01) EIGHT(each, 02)
 #define DEFINE(n) \
-  int function_##n(void) { return omp_is_initial_device() ? -1 : n; }
+  int function_##n(void) { return omp_is_initial_device() ? -1 : (n); }
 #define NAME(n) function_##n,
 
 #pragma omp begin declare target indirect

@@ -31,10 +31,15 @@ int main(void) {
   const acc_event_t events[] = {acc_ev_alloc, acc_ev_free, acc_ev_enqueue_launch_start, acc_ev_enqueue_launch_end};
   for (int i = 0; i < 4; i++) acc_prof_register(events[i], on_event, acc_reg);
 
-  int launched = 0;
-#pragma acc parallel copy(launched)
+  /* The loop leaves the number of gangs to the runtime, and each of them counts itself. */
+  int launched = 0, values[8];
+#pragma acc parallel reduction(+ : launched) copyout(values)
+  {
+    launched += 1;
 #pragma acc loop gang
-  for (int i = 0; i < 1; i++) launched = __builtin_goacc_parlevel_size(0);
+    for (int i = 0; i < 8; i++) values[i] = i;
+  }
+  CHECK(launched > 1 && values[7] == 7);
   CHECK(starts == 1 && ends == 1 && allocations >= 1 && releases == allocations && gangs == (size_t)launched);
 
 #pragma acc parallel num_gangs(3) copy(launched) async(1)

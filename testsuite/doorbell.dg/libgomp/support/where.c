@@ -7,13 +7,16 @@
 #pragma omp declare target
 int library_runs = 0;
 #pragma omp end declare target
+long step = 1;
+#pragma omp declare target link(step)
 
 const char* library_place(void) {
   int on_host = 1;
+#pragma omp target enter data map(to : step)
 #pragma omp target map(from : on_host)
   {
     on_host = omp_is_initial_device();
-    library_runs += 1;
+    library_runs += step;
   }
 #pragma omp target update from(library_runs)
   return on_host ? "host" : "device";
