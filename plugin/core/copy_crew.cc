@@ -49,7 +49,7 @@ bool CrewBoard::work() {
   DeviceAddress to = copy.slot_of(chunk) + offset % copy.chunk_bytes;
   DeviceAddress from = copy.host + offset;
   if (!copy.into_ring) std::swap(to, from);
-  if (copy.bytes >= (copy.into_ring ? tuning::streaming_to_device : tuning::streaming_to_host))
+  if (streaming)
     copy_past_caches(to, from, bytes);
   else
     std::memcpy(pointer_to(to), pointer_to(from), bytes);
@@ -162,6 +162,7 @@ CrewJob::CrewJob(const RingCopy& copy, bool wants_help) : board_(wants_help ? Cr
     Crew::instance().rouse(helpers_);
   }
   board_->copy = copy;
+  board_->streaming = copy.bytes >= tuning::min_streaming_copy && helpers_ < tuning::max_copy_threads;
   board_->first_piece = board_->limit.load(std::memory_order_relaxed);
 }
 

@@ -34,6 +34,7 @@ struct CrewBoard {
   std::atomic<std::uint64_t> limit{0};
   alignas(cache_line) std::array<std::atomic<std::uint32_t>, RingCopy::max_slots> pieces_left{};
   alignas(cache_line) RingCopy copy;
+  bool streaming = false;
   std::uint64_t first_piece = 0;
   std::atomic<bool> taken{false};
 

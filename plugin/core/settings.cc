@@ -77,10 +77,9 @@ struct Assignment {
 
   std::uint64_t count() const {
     static constexpr std::string_view units[] = {"", "b", "b", "k", "kb", "kib", "m", "mb", "mib", "g", "gb", "gib"};
-    const char* const end = value.data() + value.size();
     std::uint64_t count = 0;
-    const auto [suffix, status] = std::from_chars(value.data(), end, count);
-    const std::optional<std::size_t> unit = find_name(units, {suffix, end});
+    const auto [suffix, status] = std::from_chars(value.begin(), value.end(), count);
+    const std::optional<std::size_t> unit = find_name(units, {suffix, value.end()});
     if (status != std::errc{} || !unit || __builtin_mul_overflow(count, std::uint64_t{1} << (*unit / 3 * 10), &count))
       fail("{}: '{}' is not a count, such as 64 or 32K", name, value);
     return count;

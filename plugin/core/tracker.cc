@@ -185,12 +185,12 @@ void Tracker::run() {
   try {
     Backoff backoff = engine_.backoff(tuning::completion_spin);
     while (!stopping_.load(std::memory_order_relaxed)) {
-      if (const bool settled = settle_all(true); notify_all() || settled) {
-        backoff.restart();
-      } else if (const auto slice = backoff.pause(); slice && has_work()) {
+      bool moved = settle_all(true);
+      moved |= notify_all();
+      if (const auto slice = moved ? std::nullopt : backoff.pause(); slice && has_work()) {
         // Work that ended since the look above must not wait out a sleep.
         if (const Fence fence = next_awaited(); fence.ticket != 0 || !settle_all(true)) engine_.sleep(fence, *slice);
-      } else if (slice && sleep_until_needed()) {
+      } else if (moved || (slice && sleep_until_needed())) {
         backoff.restart();
       }
     }

@@ -58,11 +58,11 @@ inline constexpr std::size_t min_chunk = 256_KiB;
 inline constexpr std::size_t piece = 64_KiB;
 /// A copy asks for a helper thread for each of these.
 inline constexpr std::size_t bytes_per_copy_thread = 128_KiB;
-inline constexpr unsigned max_copy_threads = 11;
+inline constexpr unsigned max_copy_threads = 8;
 inline constexpr std::chrono::nanoseconds copy_thread_linger = 500us;
-/// Copies of at least these sizes are written past the caches.
-inline constexpr std::size_t streaming_to_device = 16_MiB;
-inline constexpr std::size_t streaming_to_host = 16_MiB;
+/// A copy this large is written past the caches when it has fewer helpers than that. With all of them the bus is the
+/// limit, and the copy engine is faster for finding the ring in the cache.
+inline constexpr std::size_t min_streaming_copy = 16_MiB;
 
 // Waiting.
 

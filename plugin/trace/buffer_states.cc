@@ -50,6 +50,11 @@ BufferStates::Buffer* BufferStates::find(const TransferEvent& event) {
   return &buffer;
 }
 
+bool BufferStates::may_be_needless(const TransferEvent& event, std::uint64_t allocation) {
+  const Buffer* const buffer = find(event);
+  return buffer != nullptr && buffer->has_crossed && buffer->allocation == allocation;
+}
+
 void BufferStates::about_to_receive(const TransferEvent& event, std::uint64_t hash) {
   if (Buffer* const buffer = find(event)) buffer->host_hash = hash;
 }

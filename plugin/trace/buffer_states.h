@@ -33,7 +33,10 @@ class BufferStates {
   void mapped(const MappingEvent& event);
   void unmapped(const MappingEvent& event);
   void kernel_launched(const Device& device) { ++launches_[&device]; }
-  /// The host's side of a copy to the host, before it is overwritten.
+  /// Whether a copy to the host could turn out to be needless, which `about_to_receive` then helps to decide. Reading
+  /// pages that were never written would make the copy into them many times slower.
+  bool may_be_needless(const TransferEvent& event, std::uint64_t allocation);
+  /// The host's side of that copy, before it is overwritten.
   void about_to_receive(const TransferEvent& event, std::uint64_t hash);
   /// `allocation` tells one mapping of the buffer from the next.
   void transferred(const TransferEvent& event, std::uint64_t hash, std::uint64_t allocation, const Name& construct);

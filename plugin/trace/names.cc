@@ -93,7 +93,7 @@ std::string readable_symbol(std::string_view symbol) {
       return fmt::format("{} (line {})", demangled(symbol.substr(start + 1, line - start - 1)),
                          symbol.substr(line + 2));
   }
-  const std::string function = demangled(without_clone_suffix(symbol));
+  std::string function = demangled(without_clone_suffix(symbol));
   constexpr std::string_view outlined = "_omp_fn";
   const std::size_t mark = symbol.rfind(outlined);
   if (mark == npos || mark + outlined.size() + 1 >= symbol.size()) return function;

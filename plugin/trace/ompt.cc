@@ -27,6 +27,11 @@ Pointer symbol(void* library, const char* name) {
   return reinterpret_cast<Pointer>(dlsym(library, name));
 }
 
+struct Place {
+  const void* address;
+  int device;
+};
+
 /// What the tool may write to while a construct lasts.
 struct Region {
   std::uint64_t id = 0;
@@ -34,6 +39,8 @@ struct Region {
   Data* task = nullptr;
   Data* target_task = nullptr;
   Region* outer = nullptr;
+  /// Mappings end as a construct is planned, but the tool must hear of their last copies first.
+  std::vector<Place> removed{};
 };
 
 constinit thread_local Region* innermost_region = nullptr;
@@ -94,6 +101,8 @@ class OmptObserver final : public Observer {
 
   void construct_ended(const ConstructEvent& event) override {
     if (innermost_region == nullptr || innermost_region->id != event.origin.id) return;
+    for (const Place& place : innermost_region->removed)
+      report_data(event.origin, DataOp::remove, place, {nullptr, -1}, 0);
     report_construct(event, Endpoint::end);
     if (event.origin.site.nowait) {
       const std::lock_guard lock(mutex_);
@@ -115,6 +124,8 @@ class OmptObserver final : public Observer {
     const Place on_device{pointer_to(event.range.address), number_of(event.device)};
     if (origin.site.kind == ConstructKind::routine)
       report_data(origin, DataOp::disassociate, {event.host, host_number_}, on_device, 0);
+    else if (innermost_region != nullptr && innermost_region->id == origin.id)
+      innermost_region->removed.push_back(on_device);
     else if (origin.id != 0)
       report_data(origin, DataOp::remove, on_device, {nullptr, -1}, 0);
   }
@@ -163,11 +174,6 @@ class OmptObserver final : public Observer {
   }
 
  private:
-  struct Place {
-    const void* address;
-    int device;
-  };
-
   /// Under the plugin alone, libgomp moves the data outside any construct that we see. Otherwise what has no construct
   /// is the runtime's own housekeeping.
   static bool libgomp_maps() { return settings().runtime == RuntimeChoice::plugin; }
@@ -281,10 +287,9 @@ Tool* find_tool() {
 
 int take_libomp_callbacks(Lookup look_up, int /*initial_device*/, Data* /*tool_data*/) {
   OmptObserver& observer = OmptObserver::instance();
-  observer.task_data = reinterpret_cast<Data* (*)()>(reinterpret_cast<void*>(look_up("ompt_get_task_data")));
-  observer.target_task_data =
-      reinterpret_cast<Data* (*)()>(reinterpret_cast<void*>(look_up("ompt_get_target_task_data")));
-  const auto get = reinterpret_cast<int (*)(int, Function*)>(reinterpret_cast<void*>(look_up("ompt_get_callback")));
+  observer.task_data = reinterpret_cast<Data* (*)()>(look_up("ompt_get_task_data"));
+  observer.target_task_data = reinterpret_cast<Data* (*)()>(look_up("ompt_get_target_task_data"));
+  const auto get = reinterpret_cast<int (*)(int, Function*)>(look_up("ompt_get_callback"));
   bool wanted = false;
   for (int number = 0; number <= Callbacks::highest_number; ++number)
     if (Function* const slot = observer.callbacks.find(number)) wanted |= get(number, slot) != 0;

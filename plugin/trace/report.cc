@@ -77,8 +77,11 @@ std::uint64_t Report::timed_hash(const TransferEvent& event) {
 
 void Report::transfer_requested(const TransferEvent& event) {
   if (event.route != Route::to_host || !is_followed(event)) return;
+  std::unique_lock lock(mutex_);
+  if (!buffers_.may_be_needless(event, allocations_.serial_at(event.device, event.transfer.from))) return;
+  lock.unlock();
   const std::uint64_t hash = timed_hash(event);
-  const std::lock_guard lock(mutex_);
+  lock.lock();
   buffers_.about_to_receive(event, hash);
 }
 

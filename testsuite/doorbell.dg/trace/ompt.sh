@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # One tool sees the same device events under LLVM's runtime and under ours, from Clang's program and from GCC's.
-. "$testsuite/lib/script.sh"
+# shellcheck source=testsuite/lib/script.sh
+. "${testsuite:?}/lib/script.sh"
 support=$testsuite/doorbell.dg/trace/support
 
 gcc -shared -fPIC "$support/tool.c" -o tool.so
@@ -14,6 +15,8 @@ expect "LLVM's runtime gives the tool events" 0 '' events llvm doorbell run --ru
 expect "they include the kernel's" 0 '2 submit 2 teams' cat llvm
 events ours doorbell run ./by-clang
 expect 'ours are the same' 0 '\A\z' diff llvm ours
+
+expect 'storage is deleted after its last copy' 0 '2 from device[^\n]*\n2 delete' cat unsorted
 
 export TOOL_EMI=1
 events llvm doorbell run --runtime=stock ./by-clang

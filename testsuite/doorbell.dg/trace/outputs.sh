@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The report, the JSON trace and the page, on the example that wastes transfers and on its corrected form.
-. "$testsuite/lib/script.sh"
+# shellcheck source=testsuite/lib/script.sh
+. "${testsuite:?}/lib/script.sh"
 
 needs "GCC's GCN compiler" doorbell cc --arch=gfx906 -- gcc -O2 -g -fopenmp "$testsuite/../examples/relax.c" -o relax ||
   exit 0

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # --trace=tracy keeps to the loopback interface; a build without Tracy says what it lacks.
-. "$testsuite/lib/script.sh"
+# shellcheck source=testsuite/lib/script.sh
+. "${testsuite:?}/lib/script.sh"
 
 needs Clang doorbell cc --arch=x86_64 -- clang-19 -O1 -fopenmp "$testsuite/doorbell.dg/trace/support/constructs.c" \
   -o program || exit 0
