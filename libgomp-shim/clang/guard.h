@@ -14,7 +14,7 @@ namespace doorbell::clang {
 
 /// Runs the body of an entry point. The program has no way to be told of a failure, so one ends it.
 template <class Body>
-auto guarded(Body body) noexcept {
+auto guarded(const Body& body) noexcept {
   try {
     return body();
   } catch (const DeviceFault& fault) {

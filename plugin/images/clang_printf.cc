@@ -37,7 +37,11 @@ std::string_view DevicePrintf::add_conversion(std::string_view format) {
   const auto skip = [&](std::string_view letters) {
     at = std::min(format.find_first_not_of(letters, at), format.size());
   };
-  const auto take = [&](char letter) { return at < format.size() && format[at] == letter && ++at > 0; };
+  const auto take = [&](char letter) {
+    const bool found = format.substr(at).starts_with(letter);
+    at += found;
+    return found;
+  };
   const auto skip_count = [&] { take('*') ? void(++stars) : skip("0123456789"); };
   skip("-+ #0");
   skip_count();

@@ -4,7 +4,7 @@ source "${testsuite:?}/lib/script.sh"
 support=$testsuite/doorbell.dg/clang/support
 
 build_half() {
-  doorbell cc --arch=gfx906 -- "$2" -O2 -fopenmp -fPIC -shared -I"$testsuite/include" "-DNAME(x)=$1_##x" \
+  doorbell cc --arch=gfx906 -- "$2" -O2 -fopenmp -fPIC -shared -I"$testsuite/include" \
     "$support/half.c" -o "lib$1-half.so"
 }
 needs "GCC for AMD GPUs" build_half gcc gcc || exit

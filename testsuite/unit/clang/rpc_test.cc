@@ -103,7 +103,7 @@ TEST_F(Rpc, EachLanePrintsItsOwnLineAndTheFileReadsBack) {
   EXPECT_EQ(answer(0, 1), 0U);
 
   // LLVM 19 numbers the same requests without the letter.
-  std::rewind(file);
+  ASSERT_EQ(std::fseek(file, 0, SEEK_SET), 0);
   open(7);
   send(200, address_of(file));
   EXPECT_EQ(answer(0), 154U);

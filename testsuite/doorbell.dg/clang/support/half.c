@@ -1,5 +1,11 @@
-/* One half of a program, built once by each compiler. NAME(x) gives its functions that compiler's prefix. */
+/* One half of a program, built once by each compiler. */
 #include "check.h"
+
+#ifdef __clang__
+#define NAME(x) clang_##x
+#else
+#define NAME(x) gcc_##x
+#endif
 
 int NAME(devices)(void) { return omp_get_num_devices(); }
 
