@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <iterator>
 #include <map>
 #include <mutex>
 
@@ -27,8 +28,8 @@ class HostVariables {
     if (!any_.load(std::memory_order_relaxed)) [[likely]]
       return false;
     const std::lock_guard lock(mutex_);
-    auto variable = bytes_.upper_bound(address_of(pointer));
-    return variable != bytes_.begin() && (--variable, address_of(pointer) - variable->first < variable->second);
+    const auto next = bytes_.upper_bound(address_of(pointer));
+    return next != bytes_.begin() && address_of(pointer) - std::prev(next)->first < std::prev(next)->second;
   }
 
  private:
