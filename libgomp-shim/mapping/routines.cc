@@ -139,7 +139,7 @@ bool target_is_accessible(const void* host, std::size_t bytes, int device) {
   Device& found = (*target)->device();
   if (const std::optional<DeviceRange> own = found.allocation_at(address_of(host)))
     return bytes <= own->address + own->bytes - address_of(host);
-  return found.info().reaches_pageable_memory || found.backend().is_pinned(host, bytes);
+  return found.info().reaches_pageable_memory || found.backend().is_accessible({address_of(host), bytes});
 }
 
 void* get_mapped_ptr(const void* host, int device) {

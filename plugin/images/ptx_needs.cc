@@ -17,7 +17,9 @@ unsigned number_after(std::string_view text, std::string_view word) {
   unsigned number = 0;
   const char* const end = std::from_chars(text.data() + start, text.data() + text.size(), number).ptr;
   const std::string_view rest = text.substr(end - text.data());
-  return rest.size() > 1 && rest[0] == '.' ? 10 * number + (rest[1] - '0') : number;
+  // mkoffload's own texts have no space before the next directive.
+  const bool has_tenths = rest.size() > 1 && rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9';
+  return has_tenths ? 10 * number + (rest[1] - '0') : number;
 }
 
 /// The CUDA release that brought a version of the ISA. From ISA 7.0 they mostly count in step.

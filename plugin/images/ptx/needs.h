@@ -57,7 +57,9 @@ class Surveyor {
 
   /// The outlined function that a call starts a parallel region with, if it can only be one.
   static std::optional<std::string> parallel_body(const Flow& flow, const Statement& call);
-  static bool starts_parallel(const Statement& call) { return call.name.starts_with("GOMP_parallel"); }
+  static bool starts_parallel(const Statement& call) {
+    return call.name.starts_with("GOMP_parallel") && call.operands.size() > 1;
+  }
 
  private:
   /// One function's own part.

@@ -14,7 +14,7 @@ namespace {
 
 /// Our code adds doubles atomically. It asks for no more, since from sm_70 the driver lets a warp's lanes drift apart.
 constexpr unsigned our_target = 60;
-/// Older PTX has shuffles that cannot be mixed with ours.
+/// Older shuffles and votes cannot be mixed with ours. The linker marks its tables of constructors as older too.
 constexpr unsigned oldest_version = 60;
 
 class Rewriter {
@@ -121,7 +121,9 @@ Rewritten unchanged(const Source& source, std::string_view reason) {
 Rewritten rewrite(const Source& source, unsigned device_target) {
   if (device_target < our_target) fail<Unsupported>("our device code needs sm_{}", our_target);
   for (const std::string_view text : source.texts) {
-    if (read_requirements(text).version < oldest_version) fail<Unsupported>("its PTX is older than version 6.0");
+    if (read_requirements(text).version < oldest_version &&
+        (text.find("shfl.") != std::string_view::npos || text.find("vote.") != std::string_view::npos))
+      fail<Unsupported>("its PTX is older than version 6.0");
     if (text.find(" doorbell_") != std::string_view::npos) fail<Unsupported>("it has names like our own");
   }
   std::vector<std::string_view> texts = source.texts;
