@@ -33,17 +33,18 @@ std::uint64_t lean_teams(const PtxLimits& limits, const ptx::LeanPlan& plan, con
   if (!plan.has_teams) return 1;
   if (request.teams > 0) return request.teams;
   const std::uint64_t resident = limits.resident_blocks(workers + 1);
-  if (!plan.scales_freely || !enabled(Optimisation::geometry))
-    return std::min<std::uint64_t>(resident, std::uint64_t{modest_teams_per_unit} * limits.device.compute_units);
+  const std::uint64_t modest = std::min(resident, std::uint64_t{modest_teams_per_unit} * limits.device.compute_units);
+  if (!plan.scales_freely || !enabled(Optimisation::geometry)) return modest;
 
   const std::optional<std::uint64_t> trips =
       plan.trip_count ? plan.trip_count->evaluate(request.arguments) : std::nullopt;
-  if (!trips) return resident;
+  if (!trips) return plan.contends ? modest : resident;
   using Grain = ptx::LeanPlan::Grain;
   const std::uint64_t width = plan.grain == Grain::team   ? 1
                               : plan.grain == Grain::warp ? workers
                                                           : workers * warp_lanes;
   const std::uint64_t rounds = std::max<std::uint64_t>(divide_up(*trips, width), 1);
+  if (plan.contends) return std::min(rounds, modest);
   // With a limit the lanes take consecutive iterations, so only one each keeps their accesses together.
   if (rounds <= resident || (plan.threads_are_lanes && request.thread_limit > 0)) return rounds;
   const std::uint64_t waves = rounds / (resident * (plan.grain == Grain::team ? 1 : min_rounds_per_extra_team));

@@ -8,6 +8,7 @@
 #include "plugin/images/ptx/needs.h"
 #include "plugin/images/ptx/peephole.h"
 #include "plugin/images/ptx/schedule.h"
+#include "plugin/images/ptx/streams.h"
 
 namespace doorbell::ptx {
 namespace {
@@ -45,6 +46,7 @@ class Spreader {
 
     replace_schedule();
     keep_share_loops_rolled();
+    prefetch_next_round(bits);
     for (std::size_t index = 0; index < body_.size(); ++index) {
       const Statement& statement = body_[index];
       if (is_merge(statement) && is_last_effect(index)) defer_merge(index);
@@ -113,6 +115,24 @@ class Spreader {
     append(replacement, {divide, remainder, {.kind = Statement::Kind::label, .name = "$lane_divided"}});
     edits_.replace(schedule_.divide, std::move(replacement));
     edits_.remove(schedule_.remainder);
+  }
+
+  /// A lane has one iteration's loads in flight, too few to keep the memory busy, so it asks for its next one's as
+  /// well.
+  void prefetch_next_round(std::string_view bits) {
+    constexpr std::size_t max_streams = 8;
+    std::vector<StreamingLoad> loads = find_streaming_loads(body_, flow_, schedule_.divide);
+    if (loads.size() > max_streams) return;
+    for (const auto [index, bytes] : loads) {
+      const Address address(body_[index].operands[1]);
+      Body replacement = statements(
+          "{{ .reg .u64 %ahead; .reg .u{0} %stride, %left; .reg .pred %goes_on; cvt.u{0}.u32 %stride,%lane_count;"
+          "sub.u{0} %left,%lane_threads,%lane_thread; setp.gt.u{0} %goes_on,%left,%stride;"
+          "mad.wide.u32 %ahead,%lane_count,{1},{2}; @%goes_on prefetch.L2 [%ahead+{3}]; }}",
+          bits, bytes, address.base, address.offset);
+      replacement.push_back(body_[index]);
+      edits_.replace(index, std::move(replacement));
+    }
   }
 
   /// A loop whose length follows from the share alone will run once.

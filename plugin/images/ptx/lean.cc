@@ -138,7 +138,7 @@ void LeanBuilder::choose_grain(const std::string& main, const Needs& needs, unsi
   const Flow flow(body);
   const std::optional<StaticSchedule> schedule =
       find_static_schedule(body, flow, "omp_get_num_teams", "omp_get_team_num");
-  lean.scales_freely = lean.scales_freely && schedule && team_queries == 2;
+  lean.scales_freely = schedule && team_queries == 2;
   if (!lean.scales_freely) return;
   lean.trip_count = TripCount::of(flow, body[schedule->divide].operands[1]);
 
@@ -188,7 +188,7 @@ void LeanBuilder::convert(KernelPlan& plan) {
   lean.worker_stack_bytes = 0;
   lean.has_teams = needs.has_teams;
   lean.has_parallel = lean.threads_are_lanes = !needs.parallel_bodies.empty();
-  lean.scales_freely = !needs.contends;
+  lean.contends = needs.contends;
   unsigned team_queries = needs.team_queries;
   plan.obstacle = needs.obstacle;
   for (const std::string& body : needs.parallel_bodies) {
@@ -197,7 +197,7 @@ void LeanBuilder::convert(KernelPlan& plan) {
     plan.obstacle = region.needs.obstacle;
     lean.threads_are_lanes &= region.in_lanes;
     lean.lacks_simd |= !region.in_lanes && !region.needs.has_simd;
-    lean.scales_freely &= !region.needs.contends;
+    lean.contends |= region.needs.contends;
     team_queries += region.needs.team_queries;
     if (region.in_lanes || !lean.worker_stack_bytes) continue;
     lean.worker_stack_bytes =

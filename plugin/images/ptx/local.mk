@@ -26,6 +26,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/rewrite.h \
   plugin/images/ptx/schedule.cc \
   plugin/images/ptx/schedule.h \
+  plugin/images/ptx/streams.cc \
+  plugin/images/ptx/streams.h \
   plugin/images/ptx/support.cc \
   plugin/images/ptx/support.h \
   plugin/images/ptx/syntax.cc \

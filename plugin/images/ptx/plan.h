@@ -22,8 +22,8 @@ struct LeanPlan {
   bool has_parallel = false;
   bool lacks_simd = false;         ///< Some parallel region works in one lane of each warp.
   bool threads_are_lanes = false;  ///< In all of its parallel regions.
-  /// The program cannot tell how many teams there are, and they do not fight over a lock.
-  bool scales_freely = false;
+  bool scales_freely = false;      ///< The program cannot tell how many teams there are.
+  bool contends = false;           ///< They fight over a lock or a retry loop.
   Grain grain = Grain::team;
   std::optional<TripCount> trip_count;
 

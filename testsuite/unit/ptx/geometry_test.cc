@@ -56,6 +56,12 @@ TEST_F(Geometry, AProgramThatCountsItsTeamsAlwaysGetsTheSameFew) {
   EXPECT_EQ(for_trips(1 << 30).teams, 300);
 }
 
+TEST_F(Geometry, TeamsThatQueueForALockAreFew) {
+  plan_.contends = true;
+  EXPECT_EQ(for_trips(1).teams, 1);
+  EXPECT_EQ(for_trips(1 << 30).teams, 300);
+}
+
 TEST_F(Geometry, OpenAccRefusesWhatCannotBeLaunched) {
   const PtxLimits limits{device_, function_};
   EXPECT_EQ(openacc_ptx_geometry(limits, {5, 0, 0}), (std::array<std::uint32_t, 3>{5, 32, 32}));

@@ -8,6 +8,7 @@
 
 #include "plugin/images/ptx/collapse.h"
 #include "plugin/images/ptx/parser.h"
+#include "plugin/images/ptx_needs.h"
 
 namespace doorbell::ptx {
 namespace {
@@ -130,6 +131,17 @@ TEST(Rewrite, UsesEveryLaneOnlyWhereTheProgramCannotTell) {
   EXPECT_FALSE(runs_in_lanes(frame(1 << 20) + thread_schedule));
 }
 
+TEST(Rewrite, PrefetchesOnlyWhatTheNextRoundWillRead) {
+  const auto prefetches = [](std::string_view offset) {
+    const std::string body =
+        fmt::format("{} cvt.s64.s32 %i,%first; {}; add.u64 %at,%base,%o; ld.f64 %x,[%at];", thread_schedule, offset);
+    return rewritten(fork, body).text.find("prefetch.L2") != std::string::npos;
+  };
+  EXPECT_TRUE(prefetches("shl.b64 %o,%i,3"));
+  EXPECT_FALSE(prefetches("shl.b64 %o,%i,4"));
+  EXPECT_FALSE(prefetches("mul.lo.u64 %o,%i,%row_bytes"));
+}
+
 TEST(Rewrite, ConvertsASwapLoopOnlyIfNobodyWantsTheOldValue) {
   const auto swaps = [](const std::string& main) {
     return rewritten(main).text.find("atom.cas.b64 %found") != std::string::npos;
@@ -179,10 +191,28 @@ TEST(Rewrite, SkipsIdleRoundsOnlyIfTheirResultsAreUnused) {
 }
 
 TEST(Rewrite, LeavesOldPtxAndOldGpusAlone) {
-  EXPECT_THROW(
-      rewrite({.texts = {".version 3.1 .target sm_30"}, .kernels = {}, .variables = {}, .optional_names = {}}, 90),
-      Unsupported);
+  EXPECT_THROW(rewrite({.texts = {".version 3.1 .target sm_30 .func f { shfl.idx.b32 %a,%a,0,31; }"},
+                        .kernels = {},
+                        .variables = {},
+                        .optional_names = {}},
+                       90),
+               Unsupported);
   EXPECT_THROW(rewrite({.texts = {libgomp}, .kernels = {}, .variables = {}, .optional_names = {}}, 52), Unsupported);
+}
+
+TEST(Rewrite, ReadsTheTablesThatMkoffloadAndTheLinkerAdd) {
+  constexpr std::string_view functions = R"(.version 7.3.target sm_80.file 2 "<dummy>".func none ( );.func none ( ){})"
+                                         ".extern .func unused;.visible .global .u64 table[] = {0,unused};";
+  constexpr std::string_view constructors =
+      ".version 3.1\n.target sm_30\n.visible .global .u64 list[] = {\n// 1, 2\n0};";
+  PtxNeeds needs;
+  needs.include(functions);
+  EXPECT_EQ(needs.version, 73);
+  EXPECT_EQ(needs.target, 80);
+  const Source source{
+      .texts = {functions, constructors, libgomp}, .kernels = {}, .variables = {}, .optional_names = {"table", "list"}};
+  EXPECT_THAT(rewrite(source, 90).text, testing::AllOf(testing::StartsWith(".version 7.3\n.target sm_80"),
+                                                       HasSubstr(".func unused"), HasSubstr("list[]")));
 }
 
 TEST(Rewrite, DamagedTextIsRewrittenOrRefusedAndNeverCrashes) {
