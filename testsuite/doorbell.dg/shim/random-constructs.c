@@ -62,6 +62,7 @@ static void model_exit(struct section s, int type) {
   if ((type & FROM) && (m->references == 0 || (type & ALWAYS))) copy(s, &m->host, &m->device);
 }
 
+/* NOLINTBEGIN(bugprone-branch-clone): the branches differ in their pragmas. */
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define SECTION p [first:count]
 
@@ -142,6 +143,8 @@ static void update(struct section s) {
     if (s.model->references) copy(s, &s.model->host, &s.model->device);
   }
 }
+
+/* NOLINTEND(bugprone-branch-clone) */
 
 static void host_task(struct model* model, unsigned* p) {
   const unsigned salt = state;
