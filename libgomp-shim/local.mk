@@ -13,6 +13,7 @@ libgomp_shim_libmapping_la_SOURCES = \
   libgomp-shim/mapping/per_thread.h \
   libgomp-shim/mapping/planner.cc \
   libgomp-shim/mapping/planner.h \
+  libgomp-shim/mapping/planner_entry.cc \
   libgomp-shim/mapping/recycler.h \
   libgomp-shim/mapping/routines.cc \
   libgomp-shim/mapping/routines.h \

@@ -61,30 +61,21 @@ class Construct::Execution {
   void run() {
     const ConstructScope scope = announce(false);
     const Landing landing{planner_.flight};
-    plan();
+    plan_in_turn();
     carry_out(construct_.kernel);
     if (construct_.action_ != Action::region || construct_.items.empty()) return;
     planner_.exit_region(construct_.items);
     carry_out(nullptr);
   }
 
-  void run_exit() {
-    const ConstructScope scope = announce(false);
-    const Landing landing{planner_.flight};
-    planner_.exit(construct_.items, true);
-    carry_out(nullptr);
-  }
-
   Started start(std::span<const Fence> after, Completion completion) {
     const ConstructScope scope = announce(true);
     if (observed()) origin_ = current_origin();
+    after_.assign(after.begin(), after.end());
     completion_ = completion;
     exit_is_due_ = construct_.action_ == Action::region && !construct_.items.empty();
-    plan();
-    const Plan& plan = planner_.plan;
-    const bool changes_table_later = exit_is_due_ && (plan.transient || plan.attaches);
-    const bool chainable = plan.to_host.empty() && !changes_table_later;
-    return {detach(construct_.kernel, after), chainable};
+    planner_.waiter.resume = {[](void* self) { static_cast<Execution*>(self)->resume(); }, this};
+    return try_start();
   }
 
   void capture() {
@@ -122,14 +113,44 @@ class Construct::Execution {
     return {{kind, nowait, site.code, site.source}, construct_.target_->number()};
   }
 
-  void plan() {
+  /// Returns false if the construct has become a waiter.
+  bool plan() {
     planner_.bind(*construct_.target_, construct_.site_);
-    switch (construct_.action_) {
-      case Action::region: return planner_.enter(construct_.items, true);
-      case Action::enter: return planner_.enter(construct_.items, false);
-      case Action::exit: return planner_.exit(construct_.items, false);
-      case Action::update: return planner_.update(construct_.items);
+    if (construct_.action_ == Action::exit) return planner_.exit(construct_.items, construct_.undoes_entry_);
+    if (construct_.action_ != Action::update)
+      return planner_.enter(construct_.items, construct_.action_ == Action::region);
+    planner_.update(construct_.items);
+    return true;
+  }
+
+  void plan_in_turn() {
+    planner_.waiter.resume = {[](void* self) { static_cast<Execution*>(self)->resumed_ = true; }, this};
+    while (!plan()) [[unlikely]] {
+      poll_until([this] { return resumed_.load(); });
+      resumed_ = false;
     }
+  }
+
+  Started try_start() {
+    if (!plan()) return {.fence = {}, .chainable = false};
+    const Plan& plan = planner_.plan;
+    const bool changes_table_later = exit_is_due_ && (plan.transient || plan.attaches);
+    const bool chainable = plan.to_host.empty() && !changes_table_later;
+    return {detach(construct_.kernel, after_), chainable};
+  }
+
+  /// For work on another construct's thread, or on core's, where there is no caller to tell of a failure.
+  template <class Work>
+  void on_behalf(Work work) noexcept try {
+    std::optional<OriginScope> scope;
+    if (observed()) scope.emplace(origin_);
+    work();
+  } catch (const std::exception& error) {
+    fatal_without_exit_handlers(error.what());  // They would wait for this construct.
+  }
+
+  void resume() {
+    on_behalf([this] { try_start(); });
   }
 
   void carry_out(const Kernel* kernel) {
@@ -161,15 +182,11 @@ class Construct::Execution {
     return fence;
   }
 
-  void arrive() noexcept try {
-    if (parties_.fetch_sub(1, std::memory_order_acq_rel) == 1) settle();
-  } catch (const std::exception& error) {
-    fatal_without_exit_handlers(error.what());  // They would wait for this construct.
+  void arrive() {
+    if (parties_.fetch_sub(1, std::memory_order_acq_rel) == 1) on_behalf([this] { settle(); });
   }
 
   void settle() {
-    std::optional<OriginScope> scope;
-    if (observed()) scope.emplace(origin_);
     planner_.flight.land();
     release();
     if (std::exchange(exit_is_due_, false)) {
@@ -256,6 +273,7 @@ class Construct::Execution {
 
   void release() {
     for (const DeviceAddress address : planner_.plan.releases) device().release(address);
+    for (const Completion& resumption : planner_.plan.resumptions) resumption.call(resumption.context);
   }
 
   Construct& construct_;
@@ -263,10 +281,12 @@ class Construct::Execution {
   std::vector<std::uint64_t> arguments_;
   std::vector<std::byte> captured_;
 
+  std::vector<Fence> after_;
   Completion completion_;
   Origin origin_;
   bool exit_is_due_ = false;
   std::atomic<unsigned> parties_ = 0;
+  std::atomic<bool> resumed_ = false;
 
   std::size_t packed_begin_ = 0;
   std::size_t packed_end_ = 0;
@@ -285,6 +305,7 @@ Construct::Lease Construct::lease(Target& target, Action action, const Site& sit
   }
   construct->target_ = &target;
   construct->action_ = action;
+  construct->undoes_entry_ = false;
   construct->site_ = site;
   construct->items.clear();
   construct->kernel = nullptr;
@@ -304,7 +325,8 @@ void Construct::run() { execution_->run(); }
 
 void Construct::run_exit() {
   action_ = Action::exit;
-  execution_->run_exit();
+  undoes_entry_ = true;
+  execution_->run();
 }
 
 void Construct::capture() { execution_->capture(); }

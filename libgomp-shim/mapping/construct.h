@@ -48,7 +48,7 @@ class DOORBELL_API Construct {
   void capture();
 
   struct Started {
-    Fence fence;  ///< A default one if the device had nothing to do.
+    Fence fence;  ///< A default one if nothing has been submitted.
     /// Nothing that is left to do changes the host's memory or what is mapped, so a construct that depends on this one
     /// may start at once, behind `fence`.
     bool chainable;
@@ -65,6 +65,7 @@ class DOORBELL_API Construct {
 
   Target* target_ = nullptr;
   Action action_ = Action::region;
+  bool undoes_entry_ = false;
   Site site_;
   std::unique_ptr<Execution> execution_;
 };

@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "libgomp-shim/mapping/devices.h"
@@ -34,6 +35,7 @@ struct Plan {
   std::vector<Store> stores;
   std::vector<Copy> to_host;
   std::vector<DeviceAddress> releases;
+  std::vector<Completion> resumptions;  ///< Of the constructs that waited for this region.
 
   DeviceAddress pack = 0;
   std::size_t pack_used = 0;
@@ -55,10 +57,15 @@ struct Plan {
 
 /// Plans one construct at a time. Each call is atomic for the table's other users, and begins a flight, which the
 /// caller lands once the plan is carried out.
+///
+/// Constructs that overlap in time share a mapping only where the outcome is that of running them in turn. Otherwise,
+/// as with the halos of neighbouring chunks, `enter` or `exit` changes nothing and returns false. `waiter.resume` is
+/// then called on the thread that ends the regions in the way, perhaps at once.
 class Planner {
  public:
   Plan plan;
   Flight flight;
+  Waiter waiter;
 
   void bind(Target& target, const Site& site) {
     target_ = &target;
@@ -66,11 +73,11 @@ class Planner {
     site_ = &site;
   }
 
-  void enter(std::span<Item> items, bool region);
+  [[nodiscard]] bool enter(std::span<Item> items, bool region);
   /// Follows `enter` of the same items, with no other call between.
   void exit_region(std::span<const Item> items);
   /// One that undoes an entry, as the end of `target data` does, drops only the references that the entry took.
-  void exit(std::span<const Item> items, bool undoes_entry);
+  [[nodiscard]] bool exit(std::span<const Item> items, bool undoes_entry);
   void update(std::span<const Item> items);
 
  private:
@@ -104,13 +111,15 @@ class Planner {
     DeviceAddress address;
   };
 
-  // Those that return a bool give up, with the table unchanged, if they need the exclusive lock and lack it.
+  // Those that return a bool give up if they need the exclusive lock and lack it, or if they find an `obstacle_`.
   bool try_enter(std::span<Item> items, bool exclusive);
   bool open_structure(std::span<Item> items);
   bool place(Item& item, Mapping*& mapping);
   bool place_descriptor(std::span<Item> items, Mapping*& mapping);
   bool attach(Item& item);
 
+  bool may_share(const Item& item, const Mapping& mapping) const;
+  void undo_entry();
   void excuse_absence(Item& data, const Item& next) const;
   Mapping& create(const Item& item);
   Placement allocate(HostRange host, unsigned alignment_log2);
@@ -126,6 +135,7 @@ class Planner {
   void detach(const Item& item);
 
   void begin();
+  void wait_for(Mapping& leader) { waiter.next = std::exchange(leader.waiters, &waiter); }
   void add_reference(const Item& item, Mapping& mapping);
   void merge_references();
   void follow(const Mapping& mapping);
@@ -141,10 +151,12 @@ class Planner {
   bool region_ = false;
   bool exclusive_ = false;
   bool copies_back_ = false;
+  Mapping* obstacle_ = nullptr;
   Block* pack_block_ = nullptr;
   Structure structure_;
   std::vector<Mapping*> mappings_;  ///< Parallel to the items.
   std::vector<Reference> references_;
+  std::vector<Mapping*> changed_descriptors_;
 };
 
 inline void Plan::clear() {
@@ -154,6 +166,7 @@ inline void Plan::clear() {
   stores.clear();
   to_host.clear();
   releases.clear();
+  resumptions.clear();
   pack = 0;
   has_private_items = shows_addresses = overwrites_present = transient = attaches = false;
 }
@@ -163,6 +176,27 @@ inline DeviceAddress Plan::take_from_pack(std::size_t bytes, std::size_t alignme
   if (pack == 0 || bytes > largest_packed || start + bytes > pack_bytes) return 0;
   pack_used = start + bytes;
   return pack + start;
+}
+
+inline void Planner::begin() {
+  plan.clear();
+  mappings_.clear();
+  references_.clear();
+  flight.begin();
+}
+
+inline bool Planner::is_new(const Mapping& mapping) const {
+  return mapping.leader->flight_created_it && mapping.leader->flight == flight.number();
+}
+
+inline void Planner::follow(const Mapping& mapping) {
+  const Flight::Number& other = mapping.leader->flight;
+  if (other.landed() || other == flight.number()) return;
+  if (plan.await_on_device.empty() || plan.await_on_device.back() != other) plan.await_on_device.push_back(other);
+}
+
+inline void Planner::add_reference(const Item& item, Mapping& mapping) {
+  references_.push_back({mapping.leader, item.has(Item::hold) && !region_, item.has(Item::remove)});
 }
 
 }  // namespace doorbell::mapping

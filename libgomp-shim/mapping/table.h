@@ -11,6 +11,7 @@
 #include "libgomp-shim/mapping/recycler.h"
 #include "libgomp-shim/mapping/table_lock.h"
 #include "plugin/core/kernel.h"
+#include "plugin/core/session.h"
 
 namespace doorbell::mapping {
 
@@ -18,6 +19,12 @@ namespace doorbell::mapping {
 struct Block {
   DeviceAddress address;
   unsigned mappings = 0;
+};
+
+/// A construct that has changed nothing yet, and will be planned again when the regions that use a mapping have ended.
+struct Waiter {
+  Completion resume;
+  Waiter* next = nullptr;
 };
 
 /// A host range that is present on the device.
@@ -50,6 +57,10 @@ struct Mapping {
   /// A second construct has referred to it.
   std::atomic<bool> joined = false;
 
+  Waiter* waiters = nullptr;  ///< The latest first. No construct overtakes them.
+
+  /// What the construct that created it will copy back.
+  enum class Return : std::uint8_t { nothing, part, whole } returns = Return::nothing;
   Life life;
   bool has_null_pointer = false;  ///< A descriptor that was last copied with a null pointer in it.
   unsigned attachments = 0;

@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
   } s = {0};
   fprintf(stderr, "%p %p %p %p\n", (void*)a, (void*)(a + 4), (void*)(a + 8), (void*)(a + 16));
 #pragma omp target enter data map(to : a[0 : 8], s.first, s.third)
+  /* NOLINTBEGIN(bugprone-branch-clone): the branches differ in their pragmas. */
   if (is_case(argc, argv, "extend")) {
 #pragma omp target map(a[4 : 12])
     a[4]++;
@@ -42,4 +43,5 @@ int main(int argc, char** argv) {
   } else {
     GOMP_target_enter_exit_data(-1, 1, (void*[]){a}, (size_t[]){4}, (unsigned short[]){0xee}, 0, NULL);
   }
+  /* NOLINTEND(bugprone-branch-clone) */
 }

@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # What the shim does to whole processes: nothing, serve them, or leave them to libgomp.
 # shellcheck source=testsuite/lib/script.sh
-. "$testsuite/lib/script.sh"
+. "${testsuite:?}/lib/script.sh"
 
 support=$testsuite/doorbell.dg/shim/support
-shim=$prefix/lib/doorbell/libdoorbell-gomp.so
+shim=${prefix:?}/lib/doorbell/libdoorbell-gomp.so
 gcc -O2 "$support/caller.c" -o caller -ldl
 
 LD_PRELOAD=$shim cat /proc/self/maps >maps

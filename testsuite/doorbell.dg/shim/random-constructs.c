@@ -97,6 +97,8 @@ static void region(struct section s) {
 /* Two sections, which may be of one buffer: that mapping then counts one reference. */
 static void add(struct section s, struct section t) {
   if (s.model == t.model) t = s;
+  /* Other readers may overlap this one, so a buffer that is not mapped is read whole. */
+  if (s.model != t.model && !t.model->references) t.first = 0, t.count = N;
   unsigned *p = s.data, *q = t.data;
   const int first = s.first, count = s.count, source = t.first, source_count = t.count;
   ORDERED(p[first] += q[source];, target map(tofrom : SECTION) map(to : q [source:source_count]) depend(in : q[0]))
@@ -143,8 +145,6 @@ static void update(struct section s) {
     if (s.model->references) copy(s, &s.model->host, &s.model->device);
   }
 }
-
-/* NOLINTEND(bugprone-branch-clone) */
 
 static void host_task(struct model* model, unsigned* p) {
   const unsigned salt = state;
@@ -228,3 +228,4 @@ int main(int argc, char** argv) {
     run_seeds();
   }
 }
+/* NOLINTEND(bugprone-branch-clone) */

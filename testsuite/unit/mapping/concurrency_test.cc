@@ -65,6 +65,35 @@ TEST_F(Concurrency, WhoeverJoinsARegionsMappingFollowsItAndCopiesItBack) {
   EXPECT_EQ(x, 11);
 }
 
+TEST_F(Concurrency, RegionsWhoseHalosOverlapTakeTurns) {
+  std::array<int, 10> in{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, out{};
+  int first = 1;
+  const TestKernel smooth([](void** arguments) {
+    const int* const window = static_cast<int*>(arguments[1]);
+    int_at(arguments[0]) = window[0] + window[1] + window[2];
+  });
+  timeline_.submit(make(Action::region, {map(first, tofrom), map(in, Item::to, 2 * sizeof(int))}, &gated_), {});
+  for (int i = 1; i < 9; ++i)
+    timeline_.submit(
+        make(Action::region, {map(out[i], Item::from), map(in[i - 1], Item::to, 3 * sizeof(int))}, &smooth), {});
+  EXPECT_FALSE(present(out[1]));
+  gate_.set_value();
+  timeline_.wait_for_all();
+  EXPECT_EQ(out, (std::array{0, 3, 6, 9, 12, 15, 18, 21, 24, 0}));
+}
+
+TEST_F(Concurrency, NoCopyBackIsLostToARegionThatEndsLater) {
+  int written = 5, data = 5;
+  enter({map(data, Item::to)});
+  timeline_.submit(make(Action::region, {map(data), map(written, Item::to)}, &gated_), {});
+  timeline_.submit(make(Action::region, {map(written, tofrom)}, &increment_), {});
+  timeline_.submit(make(Action::exit, {map(data, Item::from)}), {});
+  gate_.set_value();
+  timeline_.wait_for_all();
+  EXPECT_EQ(written, 6);
+  EXPECT_EQ(data, 10);
+}
+
 TEST_F(Concurrency, ThreadsThatMapOneVariableLoseNoUpdate) {
   constexpr int threads = 4, rounds = 300;
   int counter = 0;

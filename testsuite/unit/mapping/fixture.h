@@ -23,7 +23,7 @@ class TestKernel final : public Kernel {
 
   void prepare(const LaunchRequest& request, LaunchResources& resources, KernelDispatch& dispatch) const override {
     dispatch.function = &function_;
-    dispatch.append(&body_);
+    dispatch.append(address_of(&body_));
     dispatch.append(resources.upload(std::as_bytes(request.arguments), sizeof(void*)));
   }
 
