@@ -46,7 +46,7 @@ int main(void) {
     int status = 0;
     CHECK(waitpid(child, &status, 0) == child);
     char text[2048] = "", call[64] = "";
-    rewind(errors);
+    CHECK(fseek(errors, 0, SEEK_SET) == 0);
     fread(text, 1, sizeof text - 1, errors);
     fclose(errors);
     printf("turn %ld, status %#x: %s", turn, status, text);

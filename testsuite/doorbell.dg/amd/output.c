@@ -30,7 +30,7 @@ int main(void) {
     }
   }
 
-  rewind(capture);
+  CHECK(fseek(capture, 0, SEEK_SET) == 0);
   for (int kernel = 0; kernel < KERNELS; kernel++) {
     for (int i = 0; i < WRITES; i++)
       for (int k = 0; k < lengths[i]; k++) CHECK(getc(capture) == 'a' + i);

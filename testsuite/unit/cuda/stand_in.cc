@@ -1,5 +1,7 @@
 #include "testsuite/unit/cuda/stand_in.h"
 
+#include <unistd.h>
+
 #include <atomic>
 #include <condition_variable>
 #include <cstdlib>
@@ -9,7 +11,7 @@
 #include <mutex>
 #include <set>
 
-#include "plugin/cuda/api.h"
+#include "plugin/cuda/sharing_api.h"
 #include "testsuite/unit/cuda/stand_in_kernels.h"
 
 using namespace doorbell;
@@ -112,6 +114,15 @@ struct CUstream_st {
 };
 
 struct CUevent_st {};
+/// An import keeps its descriptor until it is destroyed.
+struct CUextMemory_st {
+  ~CUextMemory_st() { close(descriptor); }
+  int descriptor;
+};
+struct CUextSemaphore_st {
+  ~CUextSemaphore_st() { close(descriptor); }
+  int descriptor;
+};
 struct CUlinkState_st {
   std::string cubin = "\177ELF";
 };
@@ -281,3 +292,30 @@ ENTRY cuEventDestroy_v2(EventHandle event) { return destroy(event); }
 ENTRY cuEventRecord(EventHandle, StreamHandle) { IN_CONTEXT(); }
 ENTRY cuStreamWaitEvent(StreamHandle, EventHandle, unsigned) { IN_CONTEXT(); }
 ENTRY cuEventSynchronize(EventHandle) { IN_CONTEXT(++state.event_waits); }
+ENTRY cuEventQuery(EventHandle) { IN_CONTEXT(); }
+ENTRY cuCtxSynchronize() { IN_CONTEXT(); }
+
+ENTRY cuImportExternalMemory(ExternalMemoryHandle* memory, const MemoryImport* request) {
+  IN_CONTEXT(*memory = create<CUextMemory_st>(request->file.descriptor));
+}
+ENTRY cuExternalMemoryGetMappedBuffer(DeviceAddress* address, ExternalMemoryHandle, const MemoryView* view) {
+  IN_CONTEXT(return allocate(address, view->bytes));
+}
+ENTRY cuDestroyExternalMemory(ExternalMemoryHandle memory) { return destroy(memory); }
+
+ENTRY cuImportExternalSemaphore(ExternalSemaphoreHandle* semaphore, const SemaphoreImport* request) {
+  IN_CONTEXT(*semaphore = create<CUextSemaphore_st>(request->file.descriptor));
+}
+ENTRY cuWaitExternalSemaphoresAsync(const void*, const void*, unsigned, StreamHandle) { IN_CONTEXT(); }
+ENTRY cuSignalExternalSemaphoresAsync(const void*, const void*, unsigned, StreamHandle) { IN_CONTEXT(); }
+ENTRY cuDestroyExternalSemaphore(ExternalSemaphoreHandle semaphore) { return destroy(semaphore); }
+
+ENTRY cuMemGetAllocationGranularity(std::size_t* bytes, const void*, int) { IN_CONTEXT(*bytes = 2_MiB); }
+ENTRY cuMemCreate(AllocationHandle* handle, std::size_t bytes) { IN_CONTEXT(return allocate(handle, bytes)); }
+ENTRY cuMemRelease(AllocationHandle handle) { return release(handle); }
+ENTRY cuMemAddressReserve(DeviceAddress* address, std::size_t bytes) { IN_CONTEXT(return allocate(address, bytes)); }
+ENTRY cuMemAddressFree(DeviceAddress address) { return release(address); }
+ENTRY cuMemMap() { IN_CONTEXT(++state.live_objects); }
+ENTRY cuMemUnmap() { return --state.live_objects, Result::success; }
+ENTRY cuMemSetAccess() { IN_CONTEXT(); }
+ENTRY cuMemExportToShareableHandle(int* descriptor) { IN_CONTEXT(*descriptor = dup(STDERR_FILENO)); }
