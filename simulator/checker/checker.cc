@@ -14,6 +14,7 @@ namespace doorbell::sim {
 namespace {
 
 constexpr size_t kMostWarnings = 20;
+constexpr uint64_t kLargestScalar = 16;
 
 std::atomic<Checker*> current = nullptr;
 
@@ -24,11 +25,7 @@ bool is_copy_kernel(const Dispatch& dispatch) {
 
 /// Runs after the program's exit handlers, which may still copy and unmap.
 [[gnu::destructor]] void warn_at_exit() {
-  Checker* const checker = current;
-  if (!checker) return;
-  const std::vector<std::string> warnings = checker->regions.warnings();
-  for (size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) say("check: warning: " + warnings[i]);
-  if (warnings.size() > kMostWarnings) say(fmt::format("check: {} more warnings", warnings.size() - kMostWarnings));
+  if (Checker* const checker = current) checker->warn();
 }
 
 }  // namespace
@@ -84,7 +81,7 @@ std::unique_ptr<GroupObserver> Checker::group_began(const WorkGroup& group) {
   return std::make_unique<Team>(*this, launch, group);
 }
 
-void Checker::check_copy(const Place& place, uint64_t address, uint64_t size, bool writes) const {
+void Checker::check_copy(const Place& place, uint64_t address, uint64_t size, bool writes) {
   if (!place.region) return;
   const uint64_t allowed = place.is_forbidden ? 0 : place.begin + place.size - address;
   if (size > allowed) {
@@ -94,10 +91,15 @@ void Checker::check_copy(const Place& place, uint64_t address, uint64_t size, bo
                        regions.offence(address + allowed), regions.locate(address + allowed)));
     size = allowed;
   }
-  if (writes)
-    place.region->copied_in(address, size);
-  else
-    place.region->copied_out(address, size);
+  if (writes) return place.region->copied_in(address, size);
+  place.region->copied_out(address, size);
+  if (place.size > kLargestScalar && place.region->last_changed) raise(fetched_, next_team_.load());
+}
+
+void Checker::warn() {
+  const std::vector<std::string> warnings = regions.warnings(fetched_);
+  for (size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) say("check: warning: " + warnings[i]);
+  if (warnings.size() > kMostWarnings) say(fmt::format("check: {} more warnings", warnings.size() - kMostWarnings));
 }
 
 void Checker::copy(uint64_t to, uint64_t from, uint64_t size) {

@@ -31,7 +31,8 @@ class Checker final : public Observer {
 
   bool is_device_memory(uint64_t address);
   /// One side of a copy, by the DMA engine or by a kernel that does its work. `place` is where it starts.
-  void check_copy(const Place& place, uint64_t address, uint64_t size, bool writes) const;
+  void check_copy(const Place& place, uint64_t address, uint64_t size, bool writes);
+  void warn();
 
   Regions regions;
   Standstill standstill;
@@ -44,7 +45,8 @@ class Checker final : public Observer {
   std::map<uint64_t, uint64_t> device_memory_;  ///< From the end of each range to its start.
   std::map<uint64_t, bool> copy_kernels_;       ///< By descriptor, for each kernel seen.
   std::unordered_map<const Dispatch*, std::shared_ptr<Launch>> launches_;
-  uint64_t next_team_ = 1;
+  std::atomic<uint64_t> next_team_ = 1;
+  std::atomic<uint64_t> fetched_ = 0;  ///< What `next_team_` was at the latest copy from an array.
 };
 
 }  // namespace doorbell::sim

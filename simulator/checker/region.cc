@@ -28,8 +28,8 @@ Region::Region(Kind kind, uint64_t address, uint64_t bytes, uint64_t guard, cons
       site(site),
       begin(address),
       end(address + bytes),
-      origin_((address & -kLargestAccess) - kLargestAccess) {
-  const uint64_t words = (end + 2 * kLargestAccess - origin_) / 4, size = words * (2 * sizeof(Stamp) + 4);
+      origin_(address / 4 * 4) {
+  const uint64_t words = (end + kLargestAccess + 3 - origin_) / 4, size = words * (2 * sizeof(Stamp) + 4);
   if (size <= kSmallHistory)
     small_history_.resize(size / sizeof(uint64_t) + 1);
   else
@@ -80,18 +80,17 @@ std::string Region::locate(uint64_t at) const {
 }
 
 void Region::copied_in(uint64_t at, uint64_t size) {
-  raise(was_copied);
+  raise(was_copied, true);
   std::fill_n(state(at), size, Byte::settled);
 }
 
 void Region::copied_out(uint64_t at, uint64_t size) {
-  raise(was_copied);
+  raise(was_copied, true);
   std::replace(state(at), state(at + size), Byte::unread, Byte::settled);
 }
 
-uint64_t Region::wasted_bytes(const Mapping& mapping) const {
-  // What the host never sees and kernels read is their scratch space.
-  if (!was_stored || (was_loaded && !was_copied)) return 0;
+uint64_t Region::unread_bytes(const Mapping& mapping) const {
+  if (last_changed == 0) return 0;
   return std::count(state(mapping.device), state(mapping.device + mapping.bytes), Byte::unread);
 }
 

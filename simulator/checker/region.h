@@ -45,15 +45,15 @@ class Region {
   /// "8 bytes into", "just past the end of" and so on, followed by `describe`.
   std::string locate(uint64_t at) const;
 
-  /// The history reaches a little beyond both ends, as far as an access that overlaps the region can.
+  /// The history reaches as far beyond the end as an access that begins in the region can.
   Byte* state(uint64_t at) const { return states_ + (at - origin_); }
   Stamp* last_write(uint64_t at) const { return writes_ + (at - origin_) / 4; }
   Stamp* last_read(uint64_t at) const { return reads_ + (at - origin_) / 4; }
 
   void copied_in(uint64_t at, uint64_t size);
   void copied_out(uint64_t at, uint64_t size);
-  /// How much of a mapping kernels have changed to no purpose.
-  uint64_t wasted_bytes(const Mapping& mapping) const;
+  /// How much of a mapping kernels have written and nothing has read.
+  uint64_t unread_bytes(const Mapping& mapping) const;
 
   Kind kind;
   const uint64_t address, bytes, guard;
@@ -64,8 +64,8 @@ class Region {
   const char* release_site = nullptr;
 
   std::atomic<bool> was_copied = false;
-  std::atomic<bool> was_stored = false;  ///< By a kernel, as is the next.
-  std::atomic<bool> was_loaded = false;
+  std::atomic<bool> was_reused = false;    ///< A kernel has read what a kernel wrote.
+  std::atomic<uint64_t> last_changed = 0;  ///< The Launch::first_team of the latest kernel to write it.
 
  private:
   const Mapping* nearest(uint64_t at) const;
@@ -77,9 +77,10 @@ class Region {
   Byte* states_;
 };
 
-/// Sets a flag that many threads set, without taking its cache line from them each time.
-inline void raise(std::atomic<bool>& flag) {
-  if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
+/// Sets what many threads set, without taking its cache line from them each time.
+template <class T>
+void raise(std::atomic<T>& level, T value) {
+  if (level.load(std::memory_order_relaxed) < value) level.store(value, std::memory_order_relaxed);
 }
 
 }  // namespace doorbell::sim

@@ -102,21 +102,25 @@ std::string Regions::locate_on_host(uint64_t address) const {
   return "";
 }
 
-void Regions::warn(const Mapping& mapping, const char* kind, const std::string& text) {
+void Regions::warn(const Mapping& mapping, const char* kind, const std::string& text, uint64_t changed) {
   Warning& warning =
       warnings_[fmt::format("{} {} {} {}", kind, mapping.site ? mapping.site : "", mapping.name, mapping.bytes)];
   if (warning.count++ == 0) warning.text = text;
+  warning.changed = std::max(warning.changed, changed);
 }
 
 void Regions::warn_of_changes(const Region& region) {
-  if (region.kind != Kind::mapped) return;
+  // What kernels write and read again may be their working storage. It is if the host has never seen it, and it is
+  // taken to be if the program goes on to fetch other results.
+  if (region.kind != Kind::mapped || (region.was_reused && !region.was_copied)) return;
   for (const Mapping& mapping : region.mappings)
-    if (const uint64_t bytes = region.wasted_bytes(mapping))
+    if (const uint64_t bytes = region.unread_bytes(mapping))
       warn(mapping, "changed",
-           fmt::format("the device changed {} bytes that nobody copied back, in {}", bytes, mapping.describe()));
+           fmt::format("the device changed {} bytes that nobody copied back, in {}", bytes, mapping.describe()),
+           region.was_reused ? region.last_changed.load() : UINT64_MAX);
 }
 
-std::vector<std::string> Regions::warnings() {
+std::vector<std::string> Regions::warnings(uint64_t fetched) {
   const std::lock_guard lock(mutex_);
   for (const auto& [end, region] : regions_) {
     if (region->is_released || region->kind != Kind::mapped) continue;
@@ -126,8 +130,9 @@ std::vector<std::string> Regions::warnings() {
   std::vector<std::string> lines;
   lines.reserve(warnings_.size());
   for (const auto& [key, warning] : warnings_)
-    lines.push_back(warning.count > 1 ? fmt::format("{}; and {} more like it", warning.text, warning.count - 1)
-                                      : warning.text);
+    if (warning.changed >= fetched)
+      lines.push_back(warning.count > 1 ? fmt::format("{}; and {} more like it", warning.text, warning.count - 1)
+                                        : warning.text);
   return lines;
 }
 

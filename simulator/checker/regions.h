@@ -43,18 +43,20 @@ class Regions final : public CheckerCalls {
   /// The same for a host address that a kernel has used: the mapping that it belongs to, or lies just outside.
   std::string locate_on_host(uint64_t address) const;
 
-  /// Changes that nobody copied back, and mappings never released.
-  std::vector<std::string> warnings();
+  /// Changes that nobody copied back, and mappings never released. `fetched` is when the program last copied an array
+  /// to the host, in the units of Region::last_changed.
+  std::vector<std::string> warnings(uint64_t fetched);
 
  private:
   /// Mappings of one size and name from one place are reported together.
   struct Warning {
     std::string text;
     uint64_t count = 0;
+    uint64_t changed = 0;  ///< It is dropped if results were fetched after this.
   };
 
   Region* around(uint64_t address) const;
-  void warn(const Mapping& mapping, const char* kind, const std::string& text);
+  void warn(const Mapping& mapping, const char* kind, const std::string& text, uint64_t changed = UINT64_MAX);
   void warn_of_changes(const Region& region);
 
   mutable std::shared_mutex mutex_;

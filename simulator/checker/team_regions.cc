@@ -70,20 +70,23 @@ void Team::check_region(Visit& visit, const Place& place, uint64_t lanes) {
     });
 
   visit.tracked |= lanes;
-  raise(kind == Kind::load ? region.was_loaded : region.was_stored);
+  if (kind != Kind::load) raise(region.last_changed, launch_.first_team);
   Byte* const states = region.state(place.begin);
   const uint64_t begin = place.begin;
   with_size(access.bytes, [&](auto bytes) {
+    bool reuses = false;
     if (kind != Kind::store)
       for_each_lane(lanes, [&](unsigned lane) {
         Byte* const state = states + (access.addresses[lane] - begin);
         if (std::memcmp(state, kSettled.data(), bytes) == 0) [[likely]]
           return;
+        reuses |= *state == Byte::unread;
         if (std::memcmp(state, kUnread.data(), bytes) == 0)
           std::memcpy(state, kSettled.data(), bytes);
         else if (settle(state, bytes, place.is_variable))
           visit.unwritten |= 1ULL << lane;
       });
+    if (reuses && kind == Kind::load) raise(region.was_reused, true);
     if (kind == Kind::atomic && visit.unwritten) check_atomic(visit, place, lanes & visit.unwritten);
     if (kind != Kind::load)
       for_each_lane(
@@ -111,7 +114,7 @@ void Team::check_edge(Visit& visit, const Place& place, unsigned lane) {
   }
   Region& region = *inside.region;
   visit.tracked |= 1ULL << lane;
-  raise(kind == Kind::load ? region.was_loaded : region.was_stored);
+  if (kind != Kind::load) raise(region.last_changed, launch_.first_team);
   if (kind == Kind::atomic) {
     std::fill(region.state(first), region.state(end), Byte::unread);
   } else {

@@ -8,6 +8,8 @@
 /* { dg-case leftovers { full } } */
 /* { dg-output {warning: the device changed 8 bytes that nobody copied back, in the mapping of [^\n]*\(40 bytes\)} } */
 /* { dg-output {[^\n]*; and 2 more like it\n[^\n]*warning: never released: the mapping of [^\n]*\(24 bytes\)} } */
+/* { dg-case unfetched { full } } */
+/* { dg-output "warning: the device changed 800 bytes that nobody copied back" } */
 #include "check.h"
 
 enum { N = 200 };
@@ -92,6 +94,20 @@ static void count_in_memory(void) {
   CHECK(total == 100000);
 }
 
+/* The last values of `work` are not needed, which is no loss so long as `result` comes back. */
+static void iterate(int fetches) {
+  int work[N] = {0}, result[N] = {0};
+#pragma omp target data map(to : work, result)
+  {
+    for (int step = 0; step < 2; step++) {
+#pragma omp target teams distribute parallel for
+      for (int i = 0; i < N; i++) result[i] += work[i]++;
+    }
+#pragma omp target update from(result) if (fetches)
+  }
+  CHECK(result[N - 1] == fetches);
+}
+
 static void leave_things_behind(void) {
   static int changed[10], kept[6];
   for (volatile int round = 0; round < 3; round++) {
@@ -104,6 +120,8 @@ static void leave_things_behind(void) {
 int main(int argc, char** argv) {
   require_device();
   if (is_case(argc, argv, "leftovers")) return leave_things_behind(), 0;
+  if (is_case(argc, argv, "unfetched")) return iterate(0), 0;
+  iterate(1);
   copy_what_was_never_written();
   share_words_and_synchronise();
   hand_over_between_teams();
