@@ -126,6 +126,7 @@ void Team::check_places(Visit& visit) {
   for (uint64_t rest = access.lanes; rest;) {
     const unsigned leader = std::countr_zero(rest);
     const Place& place = place_of(access.addresses[leader], visit.step.pc);
+    if (rest == access.lanes && !is_one_lane(rest) && check_row(visit, place)) return;
     const uint64_t overhang = place.region ? access.bytes - 1 : 0;
     const uint64_t starts = place.is_forbidden ? 0 : place.size - std::min(place.size, overhang);
     uint64_t lanes = 0;

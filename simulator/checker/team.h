@@ -41,6 +41,13 @@ class Team final : public GroupObserver {
     uint64_t unwritten = 0;  ///< Those of them that may read what was never written.
   };
 
+  /// How the accesses of one step are stamped and judged.
+  struct Stamping {
+    Horizon seen;
+    uint64_t first_lane, per_lane;  ///< A lane's stamp, less its bytes, is a sum of these.
+    uint64_t counted_bytes;
+  };
+
   // team.cc
   void access(Wave& wave, Member& member, const Step& step);
   const Place& place_of(uint64_t address, uint64_t pc);
@@ -58,8 +65,10 @@ class Team final : public GroupObserver {
 
   // team_regions.cc
   void check_region(Visit& visit, const Place& place, uint64_t lanes);
+  bool check_row(Visit& visit, const Place& place);
   void check_edge(Visit& visit, const Place& place, unsigned lane);
   void check_races(const Visit& visit, const Place& place, uint64_t lanes);
+  Stamping stamping(const Visit& visit, const Place& place, uint64_t lanes);
   void judge_write(const Visit& visit, Region& region, unsigned lane, uint64_t word, Stamp mine, const Horizon& seen);
   [[noreturn]] void report_race(const Visit& visit, unsigned lane, Stamp earlier, const char* verb) const;
 

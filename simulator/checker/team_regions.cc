@@ -53,6 +53,47 @@ template <class Size, class Action>
   return unwritten;
 }
 
+#define DOORBELL_WIDE gnu::target_clones("avx2", "default")
+
+[[DOORBELL_WIDE]] bool is_row(const uint64_t* addresses, uint64_t count, uint64_t pitch) {
+  uint64_t uneven = 0;
+  for (uint64_t i = 1; i < count; ++i) uneven |= addresses[i] - addresses[i - 1] - pitch;
+  return uneven == 0;
+}
+
+constexpr uint8_t bit_of(Byte state) { return state == Byte::unwritten ? 4 : static_cast<uint8_t>(state); }
+
+/// The `bit_of` each state that occurs.
+[[DOORBELL_WIDE]] unsigned states_among(const Byte* states, uint64_t count) {
+  uint8_t found = 0;
+  for (uint64_t i = 0; i < count; ++i) found |= bit_of(states[i]);
+  return found;
+}
+
+/// The stamps of consecutive words.
+struct Row {
+  uint64_t at(uint64_t word) const {
+    return first + (((word >> words_per_lane_log2) << Stamp::kThreadShift) & -uint64_t{per_lane != 0});
+  }
+
+  uint64_t first, per_lane;
+  unsigned words_per_lane_log2;
+  uint64_t words;
+  uint64_t oldest;  ///< Lower stamps are of earlier launches.
+};
+
+/// Whether another thread of the launch has touched any of the words.
+[[DOORBELL_WIDE]] bool meets_others(const Row row, const Stamp* history) {
+  uint64_t others = 0;
+  for (uint64_t word = 0; word < row.words; ++word)
+    others |= (history[word].bits ^ row.at(word)) & -uint64_t{history[word].bits >= row.oldest};
+  return others >> Stamp::kThreadShift != 0;
+}
+
+[[DOORBELL_WIDE]] void stamp(const Row row, Stamp* history) {
+  for (uint64_t word = 0; word < row.words; ++word) history[word].bits = row.at(word);
+}
+
 bool is_uniform(const Access& access, uint64_t lanes) {
   const unsigned first = std::countr_zero(lanes), last = std::bit_width(lanes) - 1;
   return access.addresses[first] == access.addresses[last];
@@ -95,6 +136,46 @@ void Team::check_region(Visit& visit, const Place& place, uint64_t lanes) {
   if (kind != Kind::atomic && !visit.step.coherent) check_races(visit, place, lanes);
 }
 
+/// Deals with the usual case, in which neighbouring lanes access neighbouring elements and all is well, many words at a
+/// time. Returns false, having done no harm, in any other.
+bool Team::check_row(Visit& visit, const Place& place) {
+  const Access& access = visit.access;
+  const unsigned first = std::countr_zero(access.lanes), count = std::bit_width(access.lanes) - first;
+  const uint64_t address = access.addresses[first], size = uint64_t{count} * access.bytes;
+  if (place.is_forbidden || !place.holds(address + size - 1) ||
+      std::countr_one(access.lanes >> first) != static_cast<int>(count) ||
+      !is_row(&access.addresses[first], count, access.bytes))
+    return false;
+  if (!place.region) return true;
+  const Kind kind = visit.step.semantics->kind;
+  if (launch_.style == Style::copy) return checker_.check_copy(place, address, size, kind != Kind::load), true;
+  if (kind == Kind::atomic || visit.step.coherent || address % 4 || access.bytes < 4 ||
+      !std::has_single_bit(access.bytes) || !launch_.stamped_teams)
+    return false;
+
+  Region& region = *place.region;
+  const unsigned found = kind == Kind::load ? states_among(region.state(address), size) : 0;
+  if (found & bit_of(Byte::unwritten)) return false;
+  const Stamping stamps = stamping(visit, place, access.lanes);
+  const Row row{stamps.first_lane + first * stamps.per_lane + stamps.counted_bytes, stamps.per_lane,
+                static_cast<unsigned>(std::countr_zero(access.bytes / 4)), size / 4,
+                launch_.first_team << Stamp::kTeamShift};
+  if (meets_others(row, region.last_write(address)) ||
+      (kind == Kind::store && meets_others(row, region.last_read(address))))
+    return false;
+
+  visit.tracked = access.lanes;
+  stamp(row, kind == Kind::store ? region.last_write(address) : region.last_read(address));
+  if (kind == Kind::store) {
+    raise(region.last_changed, launch_.first_team);
+    std::fill_n(region.state(address), size, Byte::unread);
+  } else if (found & bit_of(Byte::unread)) {
+    raise(region.was_reused, true);
+    std::fill_n(region.state(address), size, Byte::settled);
+  }
+  return true;
+}
+
 /// An access that does not lie wholly within its region.
 void Team::check_edge(Visit& visit, const Place& place, unsigned lane) {
   const uint64_t address = visit.access.addresses[lane], bytes = visit.access.bytes;
@@ -123,21 +204,25 @@ void Team::check_edge(Visit& visit, const Place& place, unsigned lane) {
   }
 }
 
-void Team::check_races(const Visit& visit, const Place& place, uint64_t lanes) {
-  const Access& access = visit.access;
-  Region& region = *place.region;
+Team::Stamping Team::stamping(const Visit& visit, const Place& place, uint64_t lanes) {
   const bool writes = visit.step.semantics->kind == Kind::store, by_lanes = launch_.style == Style::lanes;
   Horizon seen{launch_.first_team, launch_.stamped_teams, visit.member.horizon, horizon_};
-  if (seen.teams == 0) return;
   uint64_t time = launch_.now();
   // The compiler leaves the barriers out of a team of one wave, so its lanes are known to race only within one step.
   if (by_lanes && members_.size() == 1) seen.own_team = writes ? time = launch_.tick() : UINT64_MAX;
-
-  const uint64_t stamp = Stamp::of(seen.first_team + number_, thread_of(visit.wave, 0), time).bits;
-  const uint64_t per_lane = by_lanes ? 1ULL << Stamp::kThreadShift : 0;
   // Where it cannot fault, a load may have been moved out of its condition. It then counts only if a store follows.
-  const bool is_doubtful = !writes && (by_lanes ? is_uniform(access, lanes) : place.is_variable);
-  const uint64_t counted = is_doubtful ? 0 : Stamp::kWholeWord;
+  const bool is_doubtful = !writes && (by_lanes ? is_uniform(visit.access, lanes) : place.is_variable);
+  return {seen, Stamp::of(seen.first_team + number_, thread_of(visit.wave, 0), time).bits,
+          by_lanes ? 1ULL << Stamp::kThreadShift : 0, is_doubtful ? 0 : Stamp::kWholeWord};
+}
+
+void Team::check_races(const Visit& visit, const Place& place, uint64_t lanes) {
+  if (launch_.stamped_teams == 0) return;
+  const Access& access = visit.access;
+  Region& region = *place.region;
+  const bool writes = visit.step.semantics->kind == Kind::store;
+  const Stamping stamps = stamping(visit, place, lanes);
+  const Horizon& seen = stamps.seen;
   const uint64_t origin = place.begin / 4, oldest = seen.first_team << Stamp::kTeamShift;
   Stamp *const written = region.last_write(place.begin), *const read = region.last_read(place.begin);
   const auto may_conflict = [oldest](Stamp mine, Stamp earlier) {
@@ -148,7 +233,8 @@ void Team::check_races(const Visit& visit, const Place& place, uint64_t lanes) {
     const auto for_each_stamp = [&](auto action) {
       for_each_lane(lanes, [&](unsigned lane) {
         for_each_word(access.addresses[lane], bytes, [&](uint64_t word, uint64_t mask) {
-          action(lane, word, word / 4 - origin, Stamp{stamp + lane * per_lane + (mask & counted)});
+          action(lane, word, word / 4 - origin,
+                 Stamp{stamps.first_lane + lane * stamps.per_lane + (mask & stamps.counted_bytes)});
         });
       });
     };

@@ -24,6 +24,16 @@ namespace {
   return (step.space == Space::local ? kLocalAperture : kPrivateAperture) + offset;
 }
 
+/// The same in Space::flat for every lane, active or not.
+[[gnu::target_clones("avx2", "default")]] void flat_addresses(const Wave& wave, const Step& step,
+                                                              u64* __restrict addresses) {
+  const Column<u64> base(wave, step.src[0]);
+  const Column<u32> displacement(wave, step.src[1]);
+  const i64 offset = step.offset;
+  for (size_t lane = 0; lane < kMaxLanes; ++lane)
+    addresses[lane] = base.at(0, lane) + displacement.at(0, lane) + offset;
+}
+
 /// Where the host keeps a range, or null. For private memory, that of lane 0.
 [[gnu::always_inline]] inline std::byte* find(const Wave& wave, u64 address, u64 size, Use use) {
   if (address < kLocalAperture) [[likely]]
@@ -274,7 +284,10 @@ void buffer_offset(Wave& wave, const Step& step) {
 
 Access::Access(const Wave& wave, const Step& step)
     : lanes(step.space == Space::scalar ? 1 : wave.exec()), bytes(step.semantics->bytes) {
-  for_each_lane(lanes, [&](unsigned lane) { addresses[lane] = flat_address(wave, step, lane); });
+  if (step.space == Space::flat && !is_one_lane(lanes))
+    flat_addresses(wave, step, addresses.data());
+  else
+    for_each_lane(lanes, [&](unsigned lane) { addresses[lane] = flat_address(wave, step, lane); });
 }
 
 void add_memory_operations(Table& table) {
