@@ -9,7 +9,6 @@
 #include <dirent.h>
 #include <malloc.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -56,12 +55,15 @@ static void soak(void) {
   CHECK(more_heap < 512L * 1024 && more_files <= RUNTIME_QUEUES && more_threads <= RUNTIME_QUEUES);
 }
 
+static _Thread_local volatile sig_atomic_t is_programs_thread;
+
 static void on_interrupt(int number) {
   static const char line[] = "handled on the program's thread\n";
-  _exit(syscall(SYS_gettid) == getpid() && write(STDOUT_FILENO, line, sizeof line - 1) > 0 ? 128 + number : 1);
+  _exit(is_programs_thread && write(STDOUT_FILENO, line, sizeof line - 1) > 0 ? 128 + number : 1);
 }
 
 static void interrupt_a_kernel(void) {
+  is_programs_thread = 1;
   signal(SIGINT, on_interrupt);
   timer_t timer;
   struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGINT};

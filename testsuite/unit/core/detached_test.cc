@@ -180,6 +180,7 @@ TEST(SharedState, OnlyKernelsWithEqualKeysOverlap) {
   // These two end only if they run at the same time.
   for (int index = 0; index < 2; ++index) kernel.detach_on(rig.device, {}, 0);
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (unsigned thread = 0; thread < 4; ++thread)
     threads.emplace_back([&, thread] {
       for (unsigned round = 0; round < 200; ++round)

@@ -121,6 +121,7 @@ TEST(Memory, ThreadsFreeEachOthersAllocations) {
   Rig rig;
   std::array<std::atomic<DeviceAddress>, 64> shelf{};
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (unsigned seed = 0; seed < 4; ++seed)
     threads.emplace_back([&, seed] {
       std::mt19937 random(seed);

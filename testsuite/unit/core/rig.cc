@@ -27,7 +27,8 @@ namespace doorbell::test {
 namespace {
 
 void count_call(Probe& probe, const char* name) {
-  if (probe.calls_until_failure > 0 && --probe.calls_until_failure == 0) throw DriverError(name, "injected failure");
+  if (probe.calls_until_failure > 0 && probe.calls_until_failure.fetch_sub(1) == 1)
+    throw DriverError(name, "injected failure");
 }
 
 class ProbedQueue final : public Queue {
