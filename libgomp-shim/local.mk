@@ -61,7 +61,7 @@ lib_doorbell_libdoorbell_gomp_la_SOURCES = \
   libgomp-shim/gcc/preload.cc
 lib_doorbell_libdoorbell_gomp_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-exceptions
 lib_doorbell_libdoorbell_gomp_la_LIBADD = -ldl
-lib_doorbell_libdoorbell_gomp_la_LINK = $(AM_V_CCLD)$(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CCLD) $(CFLAGS) \
+lib_doorbell_libdoorbell_gomp_la_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CCLD) $(CFLAGS) \
   $(DROPIN_LDFLAGS) -Wl,--version-script=$(srcdir)/libgomp-shim/gcc/versions.map -rpath $(dropindir) $(LDFLAGS) -o $@
 EXTRA_DIST += libgomp-shim/gcc/versions.map
 
