@@ -225,12 +225,17 @@ bool LeanBuilder::add_dispatcher(std::vector<KernelPlan>& plans) {
   return true;
 }
 
-void LeanBuilder::flatten(const std::string& kernel) {
-  inline_calls(program_, program_.at(team_function(kernel)), inlining_budget, glue_);
+void LeanBuilder::flatten(const KernelPlan& plan) {
+  const std::string& kernel = plan.name;
+  // A region that one thread runs would gain too little for the time that the driver takes over it.
+  const bool is_parallel = plan.lean->has_teams || plan.lean->has_parallel;
+  inline_calls(program_, program_.at(team_function(kernel)), is_parallel ? inlining_budget : 0, glue_);
   Body& team = program_.at(team_function(kernel)).body;
   replace_divisions(program_, team);
   save_stack_in_register(team);
   keep_storing_loops_rolled(team);
+  // One team is not short of registers, and the dispatcher needs the function as it is anyway.
+  if (!plan.lean->has_teams) return;
   if (is_light(team)) program_.at(kernel).text = fmt::format(".maxnreg {}", registers_at_full_occupancy);
   inline_calls(program_, program_.at(kernel), 0, glue_);
 }

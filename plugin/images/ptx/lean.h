@@ -25,7 +25,7 @@ class LeanBuilder {
   bool add_dispatcher(std::vector<KernelPlan>& plans);
 
   /// Turns a converted kernel into as few functions as is worthwhile.
-  void flatten(const std::string& kernel);
+  void flatten(const KernelPlan& plan);
 
  private:
   /// A parallel region's body.

@@ -41,7 +41,7 @@ class Rewriter {
     result_.has_dispatcher = is_openmp && enabled(Optimisation::resident) && builder.add_dispatcher(result_.kernels);
 
     for (const KernelPlan& plan : result_.kernels)
-      if (plan.lean) builder.flatten(plan.name);
+      if (plan.lean) builder.flatten(plan);
     if (result_.has_dispatcher) roots_.emplace(dispatcher_name);
     program_.reach(roots_, [&](Definition& definition) { inline_calls(program_, definition, 0); });
 
