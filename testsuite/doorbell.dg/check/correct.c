@@ -38,7 +38,8 @@ static void share_words_and_synchronise(void) {
   char marks[N];
   short small = 0;
   int locked = 0, sum = 0, last = 0, a[N], b[N];
-#pragma omp target teams distribute parallel for num_teams(3) map(from : marks) map(tofrom : small, last) reduction(+ : sum)
+#pragma omp target teams distribute parallel for num_teams(3) map(from : marks) map(tofrom : small, last) \
+    reduction(+ : sum)
   for (int i = 0; i < N; i++) {
     marks[i] = i % 100;
     sum += i;

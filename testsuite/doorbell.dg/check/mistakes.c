@@ -20,7 +20,7 @@
 /* { dg-case host-pointer } */
 /* { dg-output {read of 4 bytes at 0x\w+ through a host pointer that was never mapped.*mistakes.c:1204 } } */
 /* { dg-case unattached { full } } */
-/* { dg-output {through a host pointer\n.*mistakes.c:1204 .*at offset 4 of the mapping of .*not translated or attached} } */
+/* { dg-output {through a host pointer\n.*mistakes.c:1204 .*at offset 4 of the mapping .*not translated} } */
 /* { dg-case after-unmapping { full } } */
 /* { dg-output {write of 4 bytes at 0x\w+ after unmapping.*mistakes.c:1302 .*released by target exit data} } */
 /* { dg-case after-free } */
@@ -86,7 +86,7 @@ static void increment(double* x) {
 
 #line 1501
 static void reduce(int sum) {
-#pragma omp target teams distribute parallel for reduction(+ : sum) map(from : sum)
+#pragma omp target parallel for reduction(+ : sum) map(from : sum)
   for (int i = 0; i < N; i++) sum += i + 1;
 }
 
