@@ -65,6 +65,7 @@ class Submitter {
 
   void reset() {
     follows_.clear();
+    follows_.reserve(4);  // Whether a fence is still open is a matter of timing, so warming up may never get here.
     channel_ = nullptr;
     last_ = {};
     service_ = nullptr;

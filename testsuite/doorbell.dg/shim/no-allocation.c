@@ -1,6 +1,7 @@
 /* In steady state a construct makes no heap allocation on the calling thread. */
 /* { dg-do run } */
-/* { dg-require { full } } */
+/* The host device copies each batch into one of many slots, which grow as they are first used. */
+/* { dg-require { full && !host } } */
 #include "check.h"
 
 static _Thread_local long allocations;

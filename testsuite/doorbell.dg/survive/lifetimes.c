@@ -1,7 +1,8 @@
 /* Offloading works from constructors, after a library is reloaded, after a pause, and from exit handlers. Once the
    devices are shut down, a region runs on the host. */
 /* { dg-do run } */
-/* { dg-require { !stock } } */
+/* Clang can link a library's image for the host device against that library, which then never unloads. */
+/* { dg-require { !stock && !host } } */
 /* { dg-loadable-library support/tally.c } */
 /* { dg-set-target-env-var OMP_TARGET_OFFLOAD DEFAULT } */
 /* { dg-output "^later handler: 5\nearlier handler: 6\ndestructor: 7\n" } */
