@@ -9,10 +9,11 @@ testsuite_unit_core_core_test_SOURCES = \
   testsuite/unit/core/settings_test.cc
 testsuite_unit_core_core_test_LDADD = plugin/libruntime.la $(GTEST_LIBS)
 
-# Core and the host device, with their tests, under the sanitizers.
+# Core, the host device and the mapping library, with their tests, under the sanitizers.
 EXTRA_DIST += testsuite/run-sanitized
 .PHONY: check-sanitizers
 check-sanitizers:
 	@$(srcdir)/testsuite/run-sanitized '$(CXX) -std=c++20 -pthread -I. $(AM_CPPFLAGS)' \
 	  '$(GTEST_LIBS) $(FMT_LIBS) $(FFI_LIBS)' \
-	  $(filter %.cc,$(filter plugin/core/% plugin/host/%,$(plugin_libruntime_la_SOURCES)) $(testsuite_unit_core_core_test_SOURCES))
+	  $(filter %.cc,$(filter plugin/core/% plugin/host/%,$(plugin_libruntime_la_SOURCES)) $(testsuite_unit_core_core_test_SOURCES) \
+	    $(libgomp_shim_libmapping_la_SOURCES) $(testsuite_unit_mapping_mapping_test_SOURCES))
