@@ -94,6 +94,14 @@ struct Row {
   for (uint64_t word = 0; word < row.words; ++word) history[word].bits = row.at(word);
 }
 
+/// Whether a lane stores what is there already.
+bool changes_nothing(const Wave& wave, const Step& step, const Access& access, unsigned lane) {
+  const std::byte* const old = contents_of(wave, access.addresses[lane], lane, access.bytes);
+  for (unsigned byte = 0; old && byte < access.bytes; ++byte)
+    if (old[byte] != std::byte{Twin::stored_byte(wave, step, lane, byte)}) return false;
+  return true;
+}
+
 bool is_uniform(const Access& access, uint64_t lanes) {
   const unsigned first = std::countr_zero(lanes), last = std::bit_width(lanes) - 1;
   return access.addresses[first] == access.addresses[last];
@@ -111,6 +119,12 @@ void Team::check_region(Visit& visit, const Place& place, uint64_t lanes) {
     });
 
   visit.tracked |= lanes;
+  // GCC passes a shared scalar to a parallel region by value, and stores it again afterwards, changed or not.
+  if (kind == Kind::store && is_one_lane(lanes) &&
+      changes_nothing(visit.wave, visit.step, access, std::countr_zero(lanes))) {
+    const Byte* const state = region.state(access.addresses[std::countr_zero(lanes)]);
+    if (place.is_variable || std::count(state, state + access.bytes, Byte::unwritten) == 0) return;
+  }
   if (kind != Kind::load) raise(region.last_changed, launch_.first_team);
   Byte* const states = region.state(place.begin);
   const uint64_t begin = place.begin;
@@ -266,10 +280,8 @@ void Team::judge_write(const Visit& visit, Region& region, unsigned lane, uint64
   if (!with_write && !seen.conflicts(mine, read)) return store(history, mine.bits);
 
   // Storing what is there already does no harm, and OpenACC's gangs do it by design.
-  const std::byte* const old = contents_of(visit.wave, visit.access.addresses[lane], lane, visit.access.bytes);
-  for (unsigned byte = 0; old && byte < visit.access.bytes; ++byte)
-    if (old[byte] != std::byte{Twin::stored_byte(visit.wave, visit.step, lane, byte)})
-      report_race(visit, lane, with_write ? write : read, with_write ? "wrote" : "read");
+  if (!changes_nothing(visit.wave, visit.step, visit.access, lane))
+    report_race(visit, lane, with_write ? write : read, with_write ? "wrote" : "read");
   store(history, 0);
 }
 
