@@ -36,8 +36,7 @@ DEVICE_INLINE bool fetch_or_part(Mailbox* mailbox, uint32_t stamp) {
 class Pace {
  public:
   DEVICE_INLINE void hold_back() const {
-    for (const uint32_t start = cycles(); cycles() - start < delay_cycles_;) {
-    }
+    pause_cycles(delay_cycles_);
     sync_warp();
   }
 

@@ -49,7 +49,10 @@ DEVICE_INLINE uint64_t nanoseconds() {
   return now;
 }
 
-DEVICE_INLINE uint32_t cycles() { return __nvvm_read_ptx_sreg_clock(); }
+DEVICE_INLINE void pause_cycles(uint32_t cycles) {
+  for (const uint32_t start = __nvvm_read_ptx_sreg_clock(); __nvvm_read_ptx_sreg_clock() - start < cycles;) {
+  }
+}
 
 /// Past the caches that the host and other SMs cannot reach.
 template <class T>

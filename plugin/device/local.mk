@@ -2,6 +2,7 @@
 nvptx_sources = \
   plugin/device/courier.cc \
   plugin/device/gcc_division.cc \
+  plugin/device/gcc_locks.cc \
   plugin/device/gcc_math.cc \
   plugin/device/gcc_merges.cc \
   plugin/device/gcc_region.cc \

@@ -12,6 +12,8 @@ std::vector<std::string_view> gcc_runtime_ptx() {
   return {
 #include "plugin/device/gcc_division.ptx.inc"
       ,
+#include "plugin/device/gcc_locks.ptx.inc"
+      ,
 #include "plugin/device/gcc_math.ptx.inc"
       ,
 #include "plugin/device/gcc_merges.ptx.inc"

@@ -5,6 +5,7 @@
 
 #include "plugin/core/memory.h"
 #include "plugin/images/ptx/merges.h"
+#include "plugin/images/ptx/support.h"
 
 namespace doorbell::ptx {
 namespace {
@@ -118,7 +119,7 @@ const Surveyor::Facts& Surveyor::facts(const std::string& function) {
       facts.callees.push_back(statement.name);
       needs.has_teams |= statement.name == "GOMP_teams4";
       needs.has_atomics |= is_merge(statement);
-      needs.contends |= statement.name == "malloc";
+      needs.contends |= statement.name == "malloc" || statement.name.starts_with(lock_replacement);
       needs.team_queries += statement.name == "omp_get_num_teams" || statement.name == "omp_get_team_num" ? 1 : 0;
       if (!starts_parallel(statement)) continue;
       if (!flow) flow.emplace(definition.body);

@@ -29,7 +29,8 @@ class Rewriter {
 
   Rewritten run() {
     const bool is_openmp = is_defined("gomp_nvptx_main");
-    use_exact_math_instructions(program_);
+    replace_functions(program_, math_replacement);
+    if (is_openmp && enabled(Optimisation::atomics)) replace_functions(program_, lock_replacement);
     if (is_openmp) report_deaths(program_);
     if (is_openmp && enabled(Optimisation::allocator)) keep_teams_off_the_heap(program_);
     const Names functions = program_.reach(roots_);

@@ -49,8 +49,7 @@ void redirect_calls(Definition& function, std::string_view from, std::string_vie
 
 }  // namespace
 
-void use_exact_math_instructions(Program& program) {
-  constexpr std::string_view prefix = "doorbell_math_";
+void replace_functions(Program& program, std::string_view prefix) {
   for (const std::string& name : program.names())
     if (name.starts_with(prefix)) forward(program, name.substr(prefix.size()), name);
 }

@@ -1,4 +1,4 @@
-// Puts plugin/device/gcc_support.cc and gcc_math.cc under an image's code.
+// Puts plugin/device/gcc_support.cc, gcc_locks.cc and gcc_math.cc under an image's code.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,11 @@
 
 namespace doorbell::ptx {
 
-void use_exact_math_instructions(Program& program);
+// Each is followed by the name of the function that ours replaces.
+inline constexpr std::string_view math_replacement = "doorbell_math_";
+inline constexpr std::string_view lock_replacement = "doorbell_lock_";
+
+void replace_functions(Program& program, std::string_view prefix);
 
 /// `abort` and `exit` say which they were before they trap.
 void report_deaths(Program& program);

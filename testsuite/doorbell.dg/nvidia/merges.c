@@ -107,6 +107,20 @@ static void wider_than_a_word(void) {
   for (int i = 0; i < BINS * 9; i++) CHECK(counts[i] == 100);
 }
 
+static void locks_exclude(void) {
+  long plain = 0, named = 0;
+#pragma omp target teams distribute parallel for map(tofrom : plain, named)
+  for (int i = 0; i < 5000; i++) {
+#pragma omp critical
+    plain = plain * 3 % 1000003 + 1;
+#pragma omp critical(own)
+    named += i;
+  }
+  long expected = 0;
+  for (int i = 0; i < 5000; i++) expected = expected * 3 % 1000003 + 1;
+  CHECK(plain == expected && named == 5000L * 4999 / 2);
+}
+
 int main(void) {
   require_device();
   several_reductions();
@@ -116,4 +130,5 @@ int main(void) {
   updates_in_some_lanes(1);
   updates_in_some_lanes(45);
   wider_than_a_word();
+  locks_exclude();
 }
