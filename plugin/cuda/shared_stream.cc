@@ -17,6 +17,11 @@ class CudaSharedStream final : public SharedStream {
 
   void* handle() const override { return stream_; }
 
+  void follow(SharedStream& earlier) override {
+    context_.enter();
+    link_.order(static_cast<StreamHandle>(earlier.handle()), stream_);
+  }
+
   bool is_idle() override {
     context_.enter();
     return api().stream_query.unless(Result::not_ready, stream_);
@@ -31,6 +36,7 @@ class CudaSharedStream final : public SharedStream {
   const Context& context_;
   StreamHandle stream_;
   bool owned_;
+  StreamLink link_;
 };
 
 }  // namespace

@@ -44,6 +44,11 @@ void AsyncQueue::run_due_callbacks() {
   called_ = 0;
 }
 
+void AsyncQueue::share_with_program() {
+  // What was queued before may have passed the stream by.
+  if (!std::exchange(program_has_stream_, true) && !owner_.device_.is_complete(last_)) submit([](Session&) {});
+}
+
 void AsyncQueue::catch_up_with_stream() {
   if (program_has_stream_ && !stream_->is_idle()) submit([](Session&) {});
 }
@@ -94,7 +99,11 @@ void AsyncQueue::call(Completion callback) {
 void AsyncQueue::follow(AsyncQueue& other) {
   if (&other == this) return;
   const std::lock_guard lock(owner_.mutex_);
-  other.catch_up_with_stream();
+  if (other.program_has_stream_) {
+    // Cheaper than asking whether the other stream is idle. This one now waits for the program's work too.
+    share_with_program();
+    stream_->follow(*other.stream_);
+  }
   if (!owner_.device_.is_complete(other.last_)) submit([&](Session& join) { join.after(other.last_); });
 }
 
@@ -124,8 +133,7 @@ void AsyncQueue::wait() {
 
 void* AsyncQueue::lend_stream() {
   const std::lock_guard lock(owner_.mutex_);
-  // What was queued before may have passed the stream by.
-  if (!std::exchange(program_has_stream_, true) && !owner_.device_.is_complete(last_)) submit([](Session&) {});
+  share_with_program();
   return stream_->handle();
 }
 

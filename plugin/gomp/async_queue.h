@@ -56,16 +56,17 @@ class AsyncQueue {
   template <class Operation>
   void submit(Operation&& operation);
   void run_due_callbacks();
+  void share_with_program();
   /// Makes `last_` cover what the program has added to the stream.
   void catch_up_with_stream();
   bool moves_in_place(const void* host, std::size_t bytes) const;
 
   AsyncQueues& owner_;
   std::shared_ptr<SharedStream> stream_;  ///< Null if the driver has none.
-  bool program_has_stream_ = false;
-  Fence last_;                       ///< A session is complete only after those that it follows.
-  std::vector<Callback> callbacks_;  ///< Oldest first.
-  std::size_t called_ = 0;           ///< How many of them have run.
+  bool program_has_stream_ = false;       ///< Or the stream follows one that it has.
+  Fence last_;                            ///< A session is complete only after those that it follows.
+  std::vector<Callback> callbacks_;       ///< Oldest first.
+  std::size_t called_ = 0;                ///< How many of them have run.
 };
 
 /// One device's queues. Their bookkeeping shares a lock, which is not held while waiting for a queue.
