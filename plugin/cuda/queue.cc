@@ -137,7 +137,13 @@ class CudaQueue final : public Queue {
   Interval read_interval(unsigned query) override {
     const auto& times = stream_.mailbox()->times;
     if (!is_bracketed_[query]) return clock_.to_host(times[query].start, times[query].end);
-    return clock_.to_host(times[query].end, times[query + max_queries].start);
+    // A stamp is one gap between kernels away from the work. About half of a gap is a kernel's own start and end, which
+    // NVIDIA's profilers count as the kernel's.
+    const std::uint64_t gap = times[query].start - times[query + 2 * max_queries].end;
+    const std::uint64_t start = times[query].end;
+    const std::uint64_t end = times[query + max_queries].start;
+    const std::uint64_t margin = std::min(gap * 3 / 4, (end - start) * 2 / 5);
+    return clock_.to_host(start + margin, end - margin);
   }
 
   void dismiss_dispatcher() noexcept {
@@ -176,9 +182,10 @@ class CudaQueue final : public Queue {
   /// Holds the stream back meanwhile, or the time that the host takes to submit would be counted.
   template <class Submit>
   void submit_between_stamps(Submit submit, Ticket ticket) {
-    static_assert(std::extent_v<decltype(device::Mailbox::times)> == std::size_t{2} * max_queries);
+    static_assert(std::extent_v<decltype(device::Mailbox::times)> == std::size_t{3} * max_queries);
     const unsigned timing = std::exchange(timing_, 0);
     stream_.while_held(set_.courier_, [&] {
+      post_empty(0, timing + 2 * max_queries);
       post_empty(0, timing);
       submit(0);
       post_empty(ticket, timing + max_queries);

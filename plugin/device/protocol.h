@@ -58,7 +58,7 @@ struct Mailbox {
   struct alignas(16) {
     uint64_t start;
     uint64_t end;
-  } times[1024];
+  } times[3 * 512];
   alignas(512) Piece ring[slots][warp_lanes];
 };
 

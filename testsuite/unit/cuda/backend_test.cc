@@ -143,7 +143,6 @@ TEST_F(Cuda, BatchesOfEveryShapeKeepTheirOrderAroundTheDispatcher) {
     ASSERT_TRUE(std::equal(results[number].begin(), results[number].end(), &source[number])) << "batch " << number;
 }
 
-// The stand-in gives stamp N the times 1000 N and 1000 N + 10.
 TEST_F(Cuda, AnEnvelopeTimesItselfAndOtherWorkIsTimedBetweenTwo) {
   const Started gpu;
   int values[2] = {};
@@ -155,7 +154,7 @@ TEST_F(Cuda, AnEnvelopeTimesItselfAndOtherWorkIsTimedBetweenTwo) {
     return interval.end - interval.start;
   };
   EXPECT_EQ(duration(3, [&] { return gpu.queue->submit({.in = {&transfer, 1}, .out = {}}); }), 10);
-  EXPECT_EQ(duration(4, [&] { return gpu.queue->fill({transfer.to, 4}, 0); }), 1000 * max_queries - 10);
+  EXPECT_EQ(duration(4, [&] { return gpu.queue->fill({transfer.to, 4}, 0); }), 1000 + 100 / 2);
 }
 
 TEST_F(Cuda, TheBypassQueueLaunchesNoKernel) {

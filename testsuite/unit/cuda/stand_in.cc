@@ -217,7 +217,10 @@ ENTRY cuMemcpy3DAsync_v2(const BlockCopy* block, StreamHandle stream) {
 }
 
 ENTRY cuMemsetD8Async(DeviceAddress to, std::uint8_t value, std::size_t bytes, StreamHandle stream) {
-  IN_CONTEXT(stream->push([=] { std::memset(pointer_to(to), value, bytes); }));
+  IN_CONTEXT(stream->push([=] {
+    std::memset(pointer_to(to), value, bytes);
+    stand_in::timer += 100 + 1000;
+  }));
 }
 
 ENTRY cuLinkCreate_v2(unsigned, JitOption*, void**, LinkHandle* link) { IN_CONTEXT(*link = create<CUlinkState_st>()); }

@@ -1,6 +1,7 @@
 // The device's half of plugin/device/protocol.h, on a host thread.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstring>
 #include <thread>
@@ -9,6 +10,9 @@
 #include "plugin/device/protocol.h"
 
 namespace doorbell::stand_in {
+
+/// Nanoseconds. An envelope takes 10, the gap before it 100, and a fill 1,000.
+inline std::atomic<std::uint64_t> timer;
 
 inline void make_moves(const device::Envelope& envelope, unsigned first, unsigned count) {
   for (unsigned i = 0; i < count; ++i) {
@@ -38,8 +42,7 @@ inline void serve(device::Parcel parcel, bool resides) {
   // The host would take this dispatcher for the one that has left.
   if (resides && envelope.last == 0 && parcel.next_stamp == mailbox.gone) std::abort();
   for (std::uint32_t stamp = parcel.next_stamp;; ++stamp) {
-    if (envelope.timing != 0)
-      mailbox.times[envelope.timing - 1] = {1000U * envelope.timing, 1000U * envelope.timing + 10U};
+    if (envelope.timing != 0) mailbox.times[envelope.timing - 1] = {timer += 100, timer += 10};
     make_moves(envelope, envelope.first_in, envelope.in_count);
     make_moves(envelope, envelope.first_out, envelope.out_count);
     report(mailbox, envelope.ticket);
