@@ -4,6 +4,7 @@ EXTRA_DIST += \
   bench/amd-launch.c \
   bench/apps \
   bench/cases \
+  bench/chart.awk \
   bench/compare \
   bench/cuda-context.c \
   bench/interop-cycles.c \
