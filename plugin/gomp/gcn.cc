@@ -9,9 +9,6 @@ const Vendor vendor{
     .synchronous_follows_queues = false,
     .pinned_memory_is_locked = true,
     .profiled_free_bytes = 0,
-    .bad_free_message =
-        "GCN fatal error: Could not free device memory\n"
-        "Runtime message: HSA_STATUS_ERROR_INVALID_ALLOCATION: The requested allocation is not valid.",
 };
 
 }  // namespace doorbell::gomp

@@ -114,7 +114,7 @@ GOMP_ENTRY bool GOMP_OFFLOAD_free(int number, void* memory) {
                            device.follow_queues();
                            const std::optional<DeviceRange> allocation = device.core.allocation_at(address_of(memory));
                            is_allocation = allocation && allocation->address == address_of(memory);
-                           if (!is_allocation) return libgomp.error("%s", vendor.bad_free_message);
+                           if (!is_allocation) return libgomp.error("invalid device address");
                            device.core.release(allocation->address);
                            // A callback's release belongs to no construct of this thread's, which may even be inside a
                            // tool's own callback.

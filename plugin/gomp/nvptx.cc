@@ -9,7 +9,6 @@ const Vendor vendor{
     .synchronous_follows_queues = true,
     .pinned_memory_is_locked = false,
     .profiled_free_bytes = ~std::size_t{0},
-    .bad_free_message = "invalid device address",
 };
 
 }  // namespace doorbell::gomp

@@ -15,7 +15,6 @@ struct Vendor {
   bool synchronous_follows_queues;  ///< Each synchronous operation comes after every OpenACC queue.
   bool pinned_memory_is_locked;     ///< It counts against RLIMIT_MEMLOCK.
   std::size_t profiled_free_bytes;  ///< The size in the profiling event of a release.
-  const char* bad_free_message;     ///< All that is said of an address that cannot be freed.
 };
 
 extern const Vendor vendor;

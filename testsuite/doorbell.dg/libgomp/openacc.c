@@ -15,7 +15,7 @@
 /* { dg-output "doorbell: invalid size: a copy of 4096 bytes" } */
 /* { dg-case bad-free { !stock } } */
 /* { dg-shouldfail "frees the middle of an allocation" } */
-/* { dg-output "(invalid device address|INVALID_ALLOCATION).*error in freeing" } */
+/* { dg-output "invalid device address.*error in freeing" } */
 #include "support/openacc-check.h"
 
 enum { N = 1000 };
