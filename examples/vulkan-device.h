@@ -19,13 +19,22 @@ static inline void require(int succeeded, const char* what, const char* why) {
 struct vulkan {
   VkPhysicalDevice gpu;
   VkDevice device;
+  uint32_t family;
   VkQueue queue;
   VkCommandPool commands;
   uint8_t uuid[VK_UUID_SIZE];
 };
 
-/* The first queue family is the general one on every desktop driver. */
-enum { QUEUE_FAMILY = 0 };
+/* A queue that only copies has an engine of its own, so the GPU need not switch between Vulkan's context and OpenMP's
+   twice a frame. Failing that, the first family is the general one on every desktop driver. */
+static inline uint32_t copying_family(VkPhysicalDevice gpu) {
+  VkQueueFamilyProperties families[16];
+  uint32_t count = 16;
+  vkGetPhysicalDeviceQueueFamilyProperties(gpu, &count, families);
+  for (uint32_t i = 0; i < count; i++)
+    if ((families[i].queueFlags & ~VK_QUEUE_SPARSE_BINDING_BIT) == VK_QUEUE_TRANSFER_BIT) return i;
+  return 0;
+}
 
 static inline struct vulkan open_vulkan(int openmp_device) {
   doorbell_adapter adapter;
@@ -49,18 +58,19 @@ static inline struct vulkan open_vulkan(int openmp_device) {
     if (memcmp(vk.uuid, adapter.uuid, VK_UUID_SIZE) == 0) vk.gpu = gpus[i];
   }
   require(vk.gpu != NULL, adapter.pci_address, "Vulkan has no driver for this GPU");
+  vk.family = copying_family(vk.gpu);
 
   const char* extensions[] = {VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME, VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME};
   const VkPhysicalDeviceVulkan12Features features = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
                                                      .timelineSemaphore = VK_TRUE};
-  const VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = QUEUE_FAMILY,
+  const VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, .queueFamilyIndex = vk.family,
                                          .queueCount = 1, .pQueuePriorities = &(float){1}};
   const VkDeviceCreateInfo device = {
       VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, .pNext = &features,         .queueCreateInfoCount = 1,
       .pQueueCreateInfos = &queue,          .enabledExtensionCount = 2, .ppEnabledExtensionNames = extensions};
   VULKAN(vkCreateDevice(vk.gpu, &device, NULL, &vk.device));
-  vkGetDeviceQueue(vk.device, QUEUE_FAMILY, 0, &vk.queue);
-  const VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = QUEUE_FAMILY};
+  vkGetDeviceQueue(vk.device, vk.family, 0, &vk.queue);
+  const VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = vk.family};
   VULKAN(vkCreateCommandPool(vk.device, &pool, NULL, &vk.commands));
   return vk;
 }

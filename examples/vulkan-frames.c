@@ -46,7 +46,7 @@ static VkCommandBuffer record_copy(const struct vulkan* vk, VkImage image, const
 
   const VkAccessFlags any = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
   const VkPipelineStageFlags all = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT;
-  const uint32_t outside = buffer->place == ON_HOST ? QUEUE_FAMILY : VK_QUEUE_FAMILY_EXTERNAL;
+  const uint32_t outside = buffer->place == ON_HOST ? vk->family : VK_QUEUE_FAMILY_EXTERNAL;
   const VkImageMemoryBarrier ready = {
       VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
       .srcAccessMask = any,
@@ -56,7 +56,7 @@ static VkCommandBuffer record_copy(const struct vulkan* vk, VkImage image, const
       .image = image,
       .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
   VkBufferMemoryBarrier hand_over = {
-      VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER, NULL, any, any, outside, QUEUE_FAMILY, buffer->handle, 0, VK_WHOLE_SIZE};
+      VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER, NULL, any, any, outside, vk->family, buffer->handle, 0, VK_WHOLE_SIZE};
   vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 1,
                        &hand_over, 1, &ready);
 
@@ -67,7 +67,7 @@ static VkCommandBuffer record_copy(const struct vulkan* vk, VkImage image, const
   else
     vkCmdCopyImageToBuffer(commands, image, VK_IMAGE_LAYOUT_GENERAL, buffer->handle, 1, &whole);
 
-  hand_over.srcQueueFamilyIndex = QUEUE_FAMILY;
+  hand_over.srcQueueFamilyIndex = vk->family;
   hand_over.dstQueueFamilyIndex = outside;
   vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
                        buffer->place == ON_HOST ? all : VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, NULL, 1, &hand_over,

@@ -44,7 +44,6 @@ struct alignas(cache_line) Channel {
   std::atomic<Ticket> last_ticket{0};
   std::atomic<unsigned> last_thread{0};
   DeviceRange workspace;
-  std::uint64_t gate_waits_followed = 0;
 
   /// Held while one of this queue's Services runs. Recursive, since a Service may end the process, and then exit
   /// handlers launch kernels.
@@ -70,6 +69,7 @@ class ChannelSet {
 
   /// `predecessors` are what the session must follow.
   Channel& choose(Purpose purpose, std::span<const Fence> predecessors);
+  Channel& first() { return *make(0); }
   Channel& bypass() { return *make(bypass_queue); }
 
   /// Null until the queue is made.

@@ -76,7 +76,7 @@ class Engine {
   RecordPool records;
   Tracker tracker;
   Courier courier;
-  Gate gate{*this};
+  Gate gate{*this, channels};
 
  private:
   bool find_memory(int round);

@@ -1,36 +1,33 @@
 #include "plugin/core/gate.h"
 
+#include <mutex>
+
 #include "plugin/core/engine.h"
 
 namespace doorbell {
 
-SharedStream* Gate::stream() {
-  const std::lock_guard lock(making_);
-  if (!stream_) stream_ = engine_.backend->sharing().semaphore_stream();
-  return stream_.get();
-}
-
 void Gate::wait(ExternalSemaphore& semaphore, std::uint64_t value) {
-  SharedStream* const ordered = stream();
-  if (ordered == nullptr) return semaphore.wait(value, nullptr);
+  if (!semaphore.joins_streams()) return semaphore.wait(value, nullptr);
   // An earlier session must not land behind the wait: the other side may be waiting for its results.
   engine_.courier.wait_until_all_submitted();
-  semaphore.wait(value, ordered->handle());
-  waits_.fetch_add(1, std::memory_order_release);
+  Channel& first = channels_.first();
+  const std::lock_guard lock(first.submission);
+  semaphore.wait(value, first.queue->native_stream());
+  past_wait_ = first.last_ticket = first.queue->submit({});
 }
 
 void Gate::signal(ExternalSemaphore& semaphore, std::uint64_t value) {
-  SharedStream* const ordered = stream();
-  if (ordered == nullptr) {
+  if (!semaphore.joins_streams()) {
     engine_.drain();
     return semaphore.signal(value, nullptr);
   }
   engine_.courier.wait_until_all_submitted();
-  engine_.channels.for_each([&](Channel& channel) {
-    const std::lock_guard lock(channel.submission);
-    if (!channel.idle()) channel.queue->precede_stream(*ordered);
+  Channel& first = channels_.first();
+  const std::lock_guard lock(first.submission);
+  channels_.for_each([&](Channel& other) {
+    if (&other != &first && !other.idle()) first.queue->follow(other.number, other.last());
   });
-  semaphore.signal(value, ordered->handle());
+  semaphore.signal(value, first.queue->native_stream());
 }
 
 }  // namespace doorbell

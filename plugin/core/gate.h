@@ -2,42 +2,35 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
-#include <mutex>
+#include <optional>
 
 #include "plugin/core/channel.h"
 #include "plugin/core/sharing.h"
 
 namespace doorbell {
 
-/// Orders external semaphores with the work of all of a device's queues. The operations go to one stream of their own,
-/// which a queue follows before its next submission, so a device that uses none pays one comparison.
+/// Orders external semaphores with the work of all of a device's queues. The operations go straight into the first
+/// queue, and so does the work behind a wait. A queue that waited for another would keep the GPU's time slice from the
+/// very API that is to signal.
 class Gate {
  public:
-  explicit Gate(Engine& engine) : engine_(engine) {}
+  Gate(Engine& engine, ChannelSet& channels) : engine_(engine), channels_(channels) {}
 
   /// Sessions that end after this come after the wait.
   void wait(ExternalSemaphore& semaphore, std::uint64_t value);
   /// After the device work of the sessions that have ended.
   void signal(ExternalSemaphore& semaphore, std::uint64_t value);
 
-  /// Comes before each submission, under the channel's lock.
-  void admit(Channel& channel) {
-    const std::uint64_t waits = waits_.load(std::memory_order_acquire);
-    if (channel.gate_waits_followed == waits) [[likely]]
-      return;
-    channel.queue->follow_stream(*stream_);
-    channel.gate_waits_followed = waits;
+  /// The place just past the latest wait, if the device has yet to get there.
+  std::optional<Fence> pending() const {
+    const Fence past_wait{0, past_wait_.load(std::memory_order_acquire)};
+    return channels_.reached(past_wait) ? std::nullopt : std::optional(past_wait);
   }
 
  private:
-  /// Null if the driver has none.
-  SharedStream* stream();
-
   Engine& engine_;
-  std::mutex making_;
-  std::unique_ptr<SharedStream> stream_;
-  std::atomic<std::uint64_t> waits_{0};
+  ChannelSet& channels_;
+  std::atomic<Ticket> past_wait_{0};
 };
 
 }  // namespace doorbell

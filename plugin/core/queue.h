@@ -54,6 +54,9 @@ class Queue {
   virtual void follow_stream(SharedStream& /*stream*/) {}
   /// Whatever the stream is given next waits for what was submitted here so far.
   virtual void precede_stream(SharedStream& /*stream*/) {}
+  /// For a back end whose semaphores join streams. What is put there at once comes after the submissions and the
+  /// calls of `follow` so far, and before the next submission.
+  virtual void* native_stream() { return nullptr; }
 
   /// Cheap enough to spin on. Acquires what the device wrote.
   virtual bool reached(Ticket ticket) const = 0;

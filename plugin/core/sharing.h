@@ -67,8 +67,8 @@ class ExternalSemaphore {
 
   virtual ~ExternalSemaphore() = default;
 
-  /// These take their turn in a stream of the driver's. A driver with no `semaphore_stream` is given null, and acts
-  /// before it returns.
+  virtual bool joins_streams() const = 0;
+  /// These take their turn in a stream of the driver's. One that joins none is given null, and acts before it returns.
   virtual void wait(std::uint64_t value, void* stream) = 0;
   virtual void signal(std::uint64_t value, void* stream) = 0;
 };
@@ -85,8 +85,6 @@ class Sharing {
   virtual std::unique_ptr<SharedMemory> allocate_exportable(std::size_t bytes) = 0;
 
   virtual std::unique_ptr<ExternalSemaphore> import_semaphore(ExternalSemaphore::Kind kind, int descriptor) = 0;
-  /// For the semaphore operations that are in order with sessions. Null where only the host can make those.
-  virtual std::unique_ptr<SharedStream> semaphore_stream() { return nullptr; }
 };
 
 }  // namespace doorbell

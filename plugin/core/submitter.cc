@@ -20,8 +20,11 @@ std::size_t total_bytes(std::span<const Transfer> transfers) {
 }  // namespace
 
 void Submitter::choose_channel(ChannelSet::Purpose purpose) {
-  if (channel_ == nullptr)
-    channel_ = bypass_ ? &engine_.channels.bypass() : &engine_.channels.choose(purpose, follows_);
+  if (channel_ != nullptr) return;
+  ChannelSet& channels = engine_.channels;
+  channel_ = bypass_                  ? &channels.bypass()
+             : engine_.gate.pending() ? &channels.first()
+                                      : &channels.choose(purpose, follows_);
 }
 
 std::unique_lock<Mutex> Submitter::lock() {
@@ -40,7 +43,8 @@ Fence Submitter::issue(Describe describe, Submit submit) {
 
   Ticket ticket = 0;
   try {
-    if (!bypass_) engine_.gate.admit(*channel_);
+    if (const std::optional<Fence> gate = engine_.gate.pending(); gate && !bypass_ && gate->queue != channel_->number)
+      queue.follow(gate->queue, gate->ticket);
     if (stream_ != nullptr) [[unlikely]]
       queue.follow_stream(*stream_);
     std::optional<SpanEvent> timed;

@@ -109,6 +109,11 @@ class CudaQueue final : public Queue {
     link_.order(static_cast<StreamHandle>(shared.handle()), stream_.handle());
   }
 
+  void* native_stream() override {
+    const std::scoped_lock lock(mutex_);
+    return stream_.handle();
+  }
+
   void precede_stream(SharedStream& shared) override {
     const std::scoped_lock lock(mutex_);
     link_.order(stream_.handle(), static_cast<StreamHandle>(shared.handle()));

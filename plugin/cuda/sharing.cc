@@ -145,6 +145,7 @@ class CudaSemaphore final : public ExternalSemaphore {
     sharing_api().destroy_semaphore.if_possible(handle_);
   }
 
+  bool joins_streams() const override { return true; }
   void wait(std::uint64_t value, void* stream) override { enqueue(sharing_api().wait, value, stream); }
   void signal(std::uint64_t value, void* stream) override { enqueue(sharing_api().signal, value, stream); }
 
@@ -182,10 +183,6 @@ class CudaSharing final : public Sharing {
  public:
   explicit CudaSharing(const Context& context) : context_(context) {}
 
-  ~CudaSharing() override {
-    if (semaphore_stream_ != nullptr) api().stream_destroy.if_possible(semaphore_stream_);
-  }
-
   /// HIP for NVIDIA GPUs is a set of names for CUDA's own objects.
   ForeignView view(std::span<const ForeignRuntime> preferred, bool with_stream) override {
     context_.enter();
@@ -222,16 +219,8 @@ class CudaSharing final : public Sharing {
     return std::make_unique<CudaSemaphore>(context_, kind, descriptor);
   }
 
-  /// Apart from the default stream, which the host waits for before each construct.
-  std::unique_ptr<SharedStream> semaphore_stream() override {
-    context_.enter();
-    api().stream_create(&semaphore_stream_, stream_non_blocking);
-    return share_stream(context_, semaphore_stream_);
-  }
-
  private:
   const Context& context_;
-  StreamHandle semaphore_stream_ = nullptr;
 };
 
 }  // namespace

@@ -37,6 +37,8 @@ class SyncObject final : public ExternalSemaphore {
     ioctl(node_.get(), DRM_IOCTL_SYNCOBJ_DESTROY, &request);
   }
 
+  bool joins_streams() const override { return false; }
+
   void wait(std::uint64_t value, void* stream) override {
     refuse(stream);
     // The kernel reads point 0 as "whatever fence is there", which is all that a binary semaphore has.
