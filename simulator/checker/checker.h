@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <map>
@@ -34,6 +35,9 @@ class Checker final : public Observer {
   void check_copy(const Place& place, uint64_t address, uint64_t size, bool writes);
   void warn();
 
+  /// Held from the check of a store to its end, so that a second store of the same value finds that value there.
+  std::mutex& store_lock(uint64_t address) { return store_locks_[address / 8 % store_locks_.size()].mutex; }
+
   Regions regions;
   Standstill standstill;
 
@@ -41,6 +45,11 @@ class Checker final : public Observer {
   Checker();
   ~Checker() override;
 
+  struct alignas(64) StoreLock {
+    std::mutex mutex;
+  };
+
+  std::array<StoreLock, 509> store_locks_;
   std::mutex mutex_;
   std::map<uint64_t, uint64_t> device_memory_;  ///< From the end of each range to its start.
   std::map<uint64_t, bool> copy_kernels_;       ///< By descriptor, for each kernel seen.

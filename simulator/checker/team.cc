@@ -126,6 +126,8 @@ void Team::check_places(Visit& visit) {
   for (uint64_t rest = access.lanes; rest;) {
     const unsigned leader = std::countr_zero(rest);
     const Place& place = place_of(access.addresses[leader], visit.step.pc);
+    if (place.region && launch_.style == Style::waves && visit.step.semantics->kind == Kind::store && !visit.storing)
+      visit.storing = std::unique_lock(checker_.store_lock(access.addresses[leader]));
     if (rest == access.lanes && !is_one_lane(rest) && check_row(visit, place)) return;
     const uint64_t overhang = place.region ? access.bytes - 1 : 0;
     const uint64_t starts = place.is_forbidden ? 0 : place.size - std::min(place.size, overhang);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,7 @@ class Team final : public GroupObserver {
     const Access access;
     uint64_t tracked = 0;    ///< The lanes that touch a region.
     uint64_t unwritten = 0;  ///< Those of them that may read what was never written.
+    std::unique_lock<std::mutex> storing{};
   };
 
   /// How the accesses of one step are stamped and judged.
@@ -65,6 +67,7 @@ class Team final : public GroupObserver {
 
   // team_regions.cc
   void check_region(Visit& visit, const Place& place, uint64_t lanes);
+  bool is_redundant(const Visit& visit, const Place& place, unsigned lane);
   bool check_row(Visit& visit, const Place& place);
   void check_edge(Visit& visit, const Place& place, unsigned lane);
   void check_races(const Visit& visit, const Place& place, uint64_t lanes);

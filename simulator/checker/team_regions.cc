@@ -119,12 +119,7 @@ void Team::check_region(Visit& visit, const Place& place, uint64_t lanes) {
     });
 
   visit.tracked |= lanes;
-  // GCC passes a shared scalar to a parallel region by value, and stores it again afterwards, changed or not.
-  if (kind == Kind::store && is_one_lane(lanes) &&
-      changes_nothing(visit.wave, visit.step, access, std::countr_zero(lanes))) {
-    const Byte* const state = region.state(access.addresses[std::countr_zero(lanes)]);
-    if (place.is_variable || std::count(state, state + access.bytes, Byte::unwritten) == 0) return;
-  }
+  if (kind == Kind::store && is_one_lane(lanes) && is_redundant(visit, place, std::countr_zero(lanes))) return;
   if (kind != Kind::load) raise(region.last_changed, launch_.first_team);
   Byte* const states = region.state(place.begin);
   const uint64_t begin = place.begin;
@@ -148,6 +143,23 @@ void Team::check_region(Visit& visit, const Place& place, uint64_t lanes) {
           lanes, [&](unsigned lane) { std::memcpy(states + (access.addresses[lane] - begin), kUnread.data(), bytes); });
   });
   if (kind != Kind::atomic && !visit.step.coherent) check_races(visit, place, lanes);
+}
+
+/// Whether a store can be passed over. GCC hands a shared scalar to a parallel region by value, and stores it again
+/// afterwards, changed or not.
+bool Team::is_redundant(const Visit& visit, const Place& place, unsigned lane) {
+  const Region& region = *place.region;
+  const uint64_t address = visit.access.addresses[lane];
+  const unsigned bytes = visit.access.bytes;
+  if (!changes_nothing(visit.wave, visit.step, visit.access, lane) ||
+      (!place.is_variable && std::count(region.state(address), region.state(address + bytes), Byte::unwritten) != 0))
+    return false;
+  // The thread may go on to read what another wrote, since it would have written the same.
+  const Stamp mine = Stamp::of(launch_.first_team + number_, thread_of(visit.wave, lane), 0);
+  for_each_word(address, bytes, [&](uint64_t word, uint64_t) {
+    if (Stamp& write = *region.last_write(word); !mine.same_thread(load(write))) store(write, 0);
+  });
+  return true;
 }
 
 /// Deals with the usual case, in which neighbouring lanes access neighbouring elements and all is well, many words at a
