@@ -1,9 +1,11 @@
 // The front's one export, and the boundary at which its failures end the process.
+#include <cstdlib>
 #include <exception>
 
 #include "libgomp-shim/gcc/calls.h"
 #include "libgomp-shim/gcc/images.h"
 #include "libgomp-shim/gcc/libgomp.h"
+#include "libgomp-shim/gcc/replay.h"
 #include "libgomp-shim/gcc/served.h"
 #include "libgomp-shim/gcc/tasks.h"
 #include "libgomp-shim/mapping/mapping_error.h"
@@ -12,34 +14,10 @@
 namespace doorbell::gcc {
 namespace {
 
-/// Test suites and job scripts look for libgomp's wording, so that follows ours.
 [[noreturn]] void report(const mapping::MappingError& error) {
-  using Rule = mapping::MappingError::Rule;
   print_message(error.what());
-  void* const begin = pointer_to(error.item.begin);
-  void* const end = pointer_to(error.item.end);
-  void* const other_begin = pointer_to(error.existing.begin);
-  switch (error.rule) {
-    case Rule::overlap:
-      libgomp->fatal("Trying to map into device [%p..%p) object when [%p..%p) is already mapped", begin, end,
-                     other_begin, pointer_to(error.existing.end));
-      break;
-    case Rule::absent:
-      libgomp->fatal("present clause: not present on the device (addr: %p, size: %zu (%#zx), dev: %d)", begin,
-                     error.item.bytes(), error.item.bytes(), error.device);
-      break;
-    case Rule::late_member:
-      libgomp->fatal(
-          "Trying to map into device [%p..%p) structure element when other mapped elements from the same structure "
-          "weren't mapped together with it",
-          begin, end);
-      break;
-    case Rule::members_order:
-      libgomp->fatal("Mapped array elements must be the same or in increasing address order (got %p > %p)", other_begin,
-                     begin);
-      break;
-  }
-  std::terminate();
+  replay_to_libgomp(error);
+  std::exit(EXIT_FAILURE);
 }
 
 template <auto function>

@@ -20,10 +20,10 @@ Libgomp::Libgomp(const Handover& handover) : tasks_missed(handover.tasks_missed)
   bind(register_image, "GOMP_offload_register_ver", "GOMP_4.5");
   bind(target, "GOMP_target_ext", "GOMP_4.5");
   bind(target_update, "GOMP_target_update_ext", "GOMP_4.5");
+  bind(target_enter_exit, "GOMP_target_enter_exit_data", "GOMP_4.5");
   bind(task, "GOMP_task", "GOMP_2.0");
   bind(taskwait_depend, "GOMP_taskwait_depend", "GOMP_5.0");
   bind(complete_target_task, "GOMP_PLUGIN_target_task_completion", "GOMP_PLUGIN_1.1");
-  bind(fatal, "GOMP_PLUGIN_fatal", "GOMP_PLUGIN_1.0");
   bind(level, "omp_get_level", "OMP_3.0");
   bind(in_final, "omp_in_final", "OMP_3.1");
   bind(cancellation, "omp_get_cancellation", "OMP_4.0");

@@ -35,11 +35,12 @@ struct Libgomp {
                  unsigned short* kinds, unsigned flags, void** depend, void** args);
   void (*target_update)(int device, std::size_t count, void** addresses, std::size_t* sizes, unsigned short* kinds,
                         unsigned flags, void** depend);
+  void (*target_enter_exit)(int device, std::size_t count, void** addresses, std::size_t* sizes, unsigned short* kinds,
+                            unsigned flags, void** depend);
   void (*task)(void (*body)(void*), void* data, void* copy, long bytes, long alignment, bool deferrable, unsigned flags,
                void** depend, int priority, void* event);
   void (*taskwait_depend)(void** depend);
   void (*complete_target_task)(void* task);
-  void (*fatal)(const char* format, ...);
 
   int (*level)();
   int (*in_final)();

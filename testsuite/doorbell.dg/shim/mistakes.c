@@ -5,13 +5,13 @@
 /* { dg-shouldfail "the section reaches past the mapped one" } */
 /* { dg-output {^(\w+) (\w+) (\w+) (\w+)\ndoorbell: host range \[\2, \4\) \(48 bytes\) lies partly } } */
 /* { dg-output {outside \[\1, \3\) \(32 bytes\), which is mapped on device 0\n} } */
-/* { dg-output {  in the construct at \S+\+0x\w+} } */
+/* { dg-output {  in the construct at \S+\+0x\w+\s+libgomp: .*\2\.\.\4.*\1\.\.\3} } */
 /* { dg-case update } */
 /* { dg-shouldfail "the section reaches past the mapped one" } */
 /* { dg-output {\(64 bytes\) lies partly outside .* \(32 bytes\)} } */
 /* { dg-case member } */
 /* { dg-shouldfail "its siblings are mapped without it" } */
-/* { dg-output {\(4 bytes\) belongs to a structure whose member .* was mapped on device 0 without it} } */
+/* { dg-output {\(4 bytes\) belongs to a structure whose member .* was mapped on device 0 without it.*\nlibgomp: } } */
 /* { dg-case device } */
 /* { dg-shouldfail "offloading is mandatory" } */
 /* { dg-output {there is no device 7: the devices are 0 to 0} } */
