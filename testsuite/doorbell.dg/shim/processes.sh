@@ -31,7 +31,13 @@ expect "OpenACC sends the process to libgomp" 0 'to libgomp, because ./libopenac
 expect "OpenACC that comes too late is refused" 1 'on_device=1.*OpenACC.*--runtime=plugin' \
   run ./caller ./libregion.so on_device ./libopenacc.so copy_in
 
-offload "$support/region.c" -Wl,--as-needed -L"${shim%/*}" -ldoorbell-gomp -Wl,-rpath,"${shim%/*}" -o liblinked.so
+linked=('-Wl,--as-needed' "-L${shim%/*}" -ldoorbell-gomp "-Wl,-rpath,${shim%/*}")
+run_linked() { env DOORBELL_DEVICE=sim:gfx906 DOORBELL_LOG=debug LD_PRELOAD="${shim%/*}/libdoorbell-sim.so" "$@"; }
+offload "$support/region.c" "${linked[@]}" -o liblinked.so
 expect "the shim works linked, with no library path and no libgomp named" 0 'the shim serves this process.*on_device=1' \
-  env DOORBELL_DEVICE=sim:gfx906 DOORBELL_LOG=debug LD_PRELOAD="${shim%/*}/libdoorbell-sim.so" \
-  ./caller ./liblinked.so on_device
+  run_linked ./caller ./liblinked.so on_device
+
+doorbell cc --arch=gfx906 -- gcc -O2 -fopenmp "$support/region.c" "$support/region-main.c" "${linked[@]}" -o linked
+expect "--as-needed leaves libgomp out of a program" 1 '' sh -c 'readelf -d linked | grep libgomp'
+expect "that program offloads all the same" 0 'the shim serves this process.*on_device=1' run_linked ./linked
+expect "that program runs on the host with offloading disabled" 0 'on_device=0' env OMP_TARGET_OFFLOAD=DISABLED ./linked
