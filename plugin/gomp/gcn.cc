@@ -7,6 +7,7 @@ const Vendor vendor{
     .name = "gcn",
     .profiling_api = 4,
     .synchronous_follows_queues = false,
+    .runs_nowait = true,
     .pinned_memory_is_locked = true,
     .profiled_free_bytes = 0,
 };

@@ -2,11 +2,14 @@
 
 #include "plugin/gomp/launch.h"
 
+#include <dlfcn.h>
+
 #include "plugin/core/events.h"
 #include "plugin/gomp/carrier.h"
 #include "plugin/gomp/entry.h"
 #include "plugin/gomp/libgomp.h"
 #include "plugin/gomp/plugin_device.h"
+#include "plugin/gomp/vendor.h"
 
 namespace doorbell::gomp {
 namespace {
@@ -66,7 +69,11 @@ GOMP_ENTRY bool GOMP_OFFLOAD_can_run(const Region* region) {
 
 GOMP_CHOSEN_ENTRY(run) { return libgomp.abi == Abi::sessions ? entry_point(run_session) : entry_point(run); }
 
+// Given this, libgomp makes a team for a `nowait` outside any parallel region. From then on it frees each parallel
+// region's team while threads are still leaving its barrier, and the program may hang. So one that is safe under GCC's
+// plugin gets it only with the shim, which runs such constructs itself.
 GOMP_CHOSEN_ENTRY(async_run) {
+  if (!vendor.runs_nowait && dlopen("libdoorbell-gomp.so.0", RTLD_LAZY | RTLD_NOLOAD) == nullptr) return nullptr;
   return libgomp.abi == Abi::sessions ? entry_point(async_run_session) : entry_point(async_run);
 }
 

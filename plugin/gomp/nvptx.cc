@@ -7,6 +7,7 @@ const Vendor vendor{
     .name = "nvptx",
     .profiling_api = 1,
     .synchronous_follows_queues = true,
+    .runs_nowait = false,
     .pinned_memory_is_locked = false,
     .profiled_free_bytes = ~std::size_t{0},
 };

@@ -13,6 +13,7 @@ struct Vendor {
   // The rest follows GCC's own plugin, where programs or GCC's testsuite can tell.
 
   bool synchronous_follows_queues;  ///< Each synchronous operation comes after every OpenACC queue.
+  bool runs_nowait;                 ///< Rather than waiting for each region.
   bool pinned_memory_is_locked;     ///< It counts against RLIMIT_MEMLOCK.
   std::size_t profiled_free_bytes;  ///< The size in the profiling event of a release.
 };

@@ -1,7 +1,8 @@
 /* `nowait` constructs among libomp's tasks. Each check runs several times, since a construct is chained on the device
    only once it has been seen to offload, and runs alone, in a team and inside a task. */
 /* { dg-do run } */
-/* { dg-require { clang } } */
+/* Clang 19 crashes compiling this for NVIDIA. */
+/* { dg-require { clang && !(clang == 19 && nvptx) } } */
 /* { dg-case order } */
 /* { dg-case order-without-helpers } */
 /* { dg-set-target-env-var LIBOMP_USE_HIDDEN_HELPER_TASK 0 } */

@@ -1,5 +1,7 @@
 /* No atomic update is lost between teams, and a critical section admits one thread. */
 /* { dg-do run } */
+/* Clang 19 cannot link `critical` for NVIDIA. */
+/* { dg-require { !(clang == 19 && nvptx) } } */
 #include "check.h"
 
 enum { N = 500 };
