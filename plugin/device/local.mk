@@ -18,7 +18,8 @@ nvptx_headers = \
   plugin/device/protocol.h
 nvptx_texts = $(nvptx_sources:.cc=.ptx.inc)
 
-NVPTX_FLAGS = --target=nvptx64-nvidia-cuda -march=sm_35 -Xclang -target-feature -Xclang +ptx63 -std=c++20 -O2 \
+# Left to itself, Clang writes the newest PTX that a CUDA toolkit on the machine allows, which older drivers refuse.
+NVPTX_FLAGS = --target=nvptx64-nvidia-cuda -march=sm_35 --cuda-feature=+ptx63 -std=c++20 -O2 \
   -ffreestanding -nostdlibinc -fno-exceptions -fno-jump-tables -fno-math-errno -fno-strict-aliasing
 
 $(nvptx_texts): plugin/device/%.ptx.inc: plugin/device/%.cc $(nvptx_headers)
