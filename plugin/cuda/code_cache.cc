@@ -53,8 +53,10 @@ void evict(const fs::path& folder, std::uintmax_t limit) {
   }
   std::ranges::sort(entries, std::greater{}, &Entry::used);
   std::uintmax_t kept = 0;
-  for (const Entry& entry : entries)
-    if ((kept += entry.bytes) > limit) fs::remove(entry.path, error);
+  for (const Entry& entry : entries) {
+    kept += entry.bytes;
+    if (kept > limit) fs::remove(entry.path, error);
+  }
 }
 
 }  // namespace
@@ -99,7 +101,7 @@ void CachedCode::write(std::string_view code, std::uintmax_t limit) const {
   close(descriptor);
   const Digest stored = seal(code);
   std::ofstream file(temporary, std::ios::binary);
-  file.write(stored.data(), stored.size()).write(code.data(), std::ssize(code));
+  file.write(stored.data(), stored.size()) << code;
   file.close();
   if (!file || rename(temporary.c_str(), path_.c_str()) != 0) unlink(temporary.c_str());
   evict(folder, limit);

@@ -43,7 +43,7 @@ std::string team_function(const std::string& kernel) { return kernel + "$team"; 
 std::optional<std::string> main_function(Program& program, const std::string& kernel) {
   const Definition& entry = program.at(kernel);
   const std::vector<std::string_view> named = program.references(entry);
-  const std::string main = kernel + "$impl";
+  std::string main = kernel + "$impl";
   if (std::ranges::count(named, main) == 0 || std::ranges::count(named, "gomp_nvptx_main") == 0) return std::nullopt;
   return main;
 }

@@ -98,8 +98,10 @@ void unwritten_but_unused() {
 #pragma omp target data map(alloc : valid, values) map(from : result)
   {
 #pragma omp target teams distribute parallel for simd
-    for (int i = 0; i < N; i++)
-      if ((valid[i] = i % 3 == 0)) values[i] = i;
+    for (int i = 0; i < N; i++) {
+      valid[i] = i % 3 == 0;
+      if (valid[i]) values[i] = i;
+    }
 #pragma omp target teams distribute parallel for simd
     for (int i = 0; i < N; i++) result[i] = valid[i] && values[i] > 10 ? 2 * values[i] + 1 : -1;
   }
