@@ -1,5 +1,7 @@
 /* C++ objects on the device: user-defined mappers, lambdas, and constructors that run before the first region. */
 /* { dg-do run } */
+/* LLVM 19's own runtime may read its packed firstprivate data after freeing it, unless it copies at once. */
+/* { dg-set-target-env-var LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES 0 } */
 /* { dg-require { clang } } */
 #include "check.h"
 

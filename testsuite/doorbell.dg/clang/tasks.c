@@ -1,6 +1,8 @@
 /* `nowait` constructs among libomp's tasks. Each check runs several times, since a construct is chained on the device
    only once it has been seen to offload, and runs alone, in a team and inside a task. */
 /* { dg-do run } */
+/* LLVM 19's own runtime may read its packed firstprivate data after freeing it, unless it copies at once. */
+/* { dg-set-target-env-var LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES 0 } */
 /* Clang 19 crashes compiling this for NVIDIA. */
 /* { dg-require { clang && !(clang == 19 && nvptx) } } */
 /* { dg-case order } */

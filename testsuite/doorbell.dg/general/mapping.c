@@ -1,5 +1,7 @@
 /* Each map type moves what it says and no more. Host fallback shares memory, so it would fail these. */
 /* { dg-do run } */
+/* LLVM 19's own runtime may read its packed firstprivate data after freeing it, unless it copies at once. */
+/* { dg-set-target-env-var LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES 0 } */
 #include "check.h"
 
 enum { N = 100 };
