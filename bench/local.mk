@@ -3,6 +3,7 @@ EXTRA_DIST += \
   bench/amd-counts.awk \
   bench/amd-launch.c \
   bench/apps \
+  bench/bench.h \
   bench/cases \
   bench/chart.awk \
   bench/compare \
@@ -11,7 +12,8 @@ EXTRA_DIST += \
   bench/overhead.c \
   bench/pack-llvm \
   bench/simulator \
-  bench/table.awk
+  bench/table.awk \
+  bench/wide
 
 # BENCHFLAGS holds compare's options. `bench` is also a folder's name.
 .PHONY: bench

@@ -1,21 +1,15 @@
 /* What one OpenMP offload construct costs, in microseconds, under whichever runtime is loaded.
    Usage: overhead [CASE...].  Prints "case median_us" per line; any wrong result exits 1.
    OVERHEAD_SMALL=1 shrinks the large cases for a simulated device.  */
-#include <omp.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 
-enum { BATCHES = 7, CHAIN = 100, THREADS = 8, BUFFERS = 10000 };
+#include "bench.h"
+
+enum { CHAIN = 100, THREADS = 8, BUFFERS = 10000 };
 static double *a, *b, *c;
 static long big = 32L << 20; /* doubles: 256 MiB */
 
-static void require(int ok, const char* what) {
-  if (!ok) {
-    fprintf(stderr, "wrong result: %s\n", what);
-    exit(1);
-  }
-}
 static void fill(long n) {
   for (long i = 0; i < n; i++) a[i] = i % 7, b[i] = 2, c[i] = -1;
 }
@@ -50,15 +44,6 @@ static void scalar(long n) {
 #pragma omp target map(tofrom : x)
   x += 1;
   require(x == n + 1, "scalar");
-}
-/* Real programs compute on the host between regions.  That millisecond is not counted.  */
-static double uncounted;
-static void scalar_after_work(long n) {
-  double start = omp_get_wtime(), now;
-  while ((now = omp_get_wtime()) - start < 1e-3) {
-  }
-  uncounted += now - start;
-  scalar(n);
 }
 static void dot(long n) {
   double *x = b, sum = 0;
@@ -117,45 +102,22 @@ static void many_buffers(long n) {
   }
 }
 
-struct test {
-  const char* name;
-  void (*before)(long), (*run)(long), (*after)(long);
-  long n, operations;
-};
-
-static int ascending(const void* x, const void* y) {
-  return (*(const double*)x > *(const double*)y) - (*(const double*)x < *(const double*)y);
-}
-static void measure(const struct test* t) {
-  if (t->before) t->before(t->n);
-  t->run(t->n);
-  double us[BATCHES];
-  for (int batch = 0; batch < BATCHES; batch++) {
-    long runs = 0;
-    uncounted = 0;
-    double start = omp_get_wtime(), now;
-    do t->run(t->n), runs++;
-    while ((now = omp_get_wtime()) - start < 0.03);
-    us[batch] = (now - start - uncounted) * 1e6 / runs / t->operations;
-  }
-  if (t->after) t->after(t->n);
-  qsort(us, BATCHES, sizeof *us, ascending);
-  printf("%-22s %12.2f\n", t->name, us[BATCHES / 2]);
+static void measure(const struct test* test) {
+  const struct effort effort = {
+      .warm_up_runs = 1, .batches = MOST_BATCHES, .batch_seconds = 0.03, .patience = INFINITY};
+  printf("%-22s %12.2f\n", test->name, median_microseconds(test, effort));
   fflush(stdout);
 }
 
 int main(int argc, char** argv) {
-  int on_host = 1;
-#pragma omp target map(from : on_host)
-  on_host = omp_is_initial_device();
-  require(!on_host, "the region ran on the host");
+  require_device();
   if (argc == 2 && !strcmp(argv[1], "startup")) return 0;
   if (getenv("OVERHEAD_SMALL")) big = 1L << 18;
   a = malloc(big * sizeof *a), b = malloc(big * sizeof *b), c = malloc(big * sizeof *c);
   const struct test tests[] = {
       {"empty", NULL, empty, NULL, 0, 1},
       {"scalar_tofrom", NULL, scalar, NULL, 5, 1},
-      {"scalar_after_work", NULL, scalar_after_work, NULL, 5, 1},
+      {"scalar_after_work", NULL, scalar, NULL, 5, 1, .host_work = 1e-3},
       {"resident_loop_1K", enter, triad, leave_triad, 1024, 1},
       {"resident_reduce_64K", enter, dot, leave, 65536, 1},
       {"map3_4KiB", fill, triad, check_triad, 512, 1},

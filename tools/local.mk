@@ -41,6 +41,7 @@ tools/doorbell-main.$(OBJEXT) tools/doorbell-info_json.$(OBJEXT): override CXXFL
 # `doorbell selftest` compiles these on the user's machine.
 selftestdir = $(pkgdatadir)/selftest
 selftest_DATA = \
+  bench/bench.h \
   bench/overhead.c \
   testsuite/doorbell.dg/general/atomics.c \
   testsuite/doorbell.dg/general/concurrent-teams.c \

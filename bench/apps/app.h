@@ -2,22 +2,7 @@
    the microseconds from its first transfer to its last. The device has started before then. */
 #pragma once
 
-#include <omp.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-static inline void require(int ok, const char* what) {
-  if (ok) return;
-  fprintf(stderr, "check failed: %s\n", what);
-  exit(1);
-}
-
-static inline void require_device(void) {
-  int on_host = 1;
-#pragma omp target map(from : on_host)
-  on_host = omp_is_initial_device();
-  require(!on_host, "the region ran on a device");
-}
+#include "../bench.h"
 
 static inline int argument(int argc, char** argv, int position, int usual) {
   if (position >= argc) return usual;
