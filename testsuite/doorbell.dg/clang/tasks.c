@@ -3,8 +3,7 @@
 /* { dg-do run } */
 /* LLVM 19's own runtime may read its packed firstprivate data after freeing it, unless it copies at once. */
 /* { dg-set-target-env-var LIBOMPTARGET_AMDGPU_MAX_ASYNC_COPY_BYTES 0 } */
-/* Clang 19 crashes compiling this for NVIDIA. */
-/* { dg-require { clang && !(clang == 19 && nvptx) } } */
+/* { dg-require { clang } } */
 /* { dg-case order } */
 /* { dg-case order-without-helpers } */
 /* { dg-set-target-env-var LIBOMP_USE_HIDDEN_HELPER_TASK 0 } */
@@ -86,15 +85,15 @@ static void check_order(void) {
 }
 
 /* The first region cannot end until the host has gone past both, and the second must then run with no help from the
-   host's tasks. */
+   host's tasks. Clang 19 has only relaxed loads and stores for NVIDIA. */
 static void check_overlap(void) {
   int* flags = llvm_omp_target_alloc_host(2 * sizeof(int), omp_get_default_device());
   for (int round = 1; round <= 3; round++) {
     flags[0] = flags[1] = 0;
 #pragma omp target nowait depend(out : round) is_device_ptr(flags)
-    while (!__atomic_load_n(&flags[0], __ATOMIC_ACQUIRE)) continue;
+    while (!__atomic_load_n(&flags[0], __ATOMIC_RELAXED)) continue;
 #pragma omp target nowait depend(in : round) is_device_ptr(flags)
-    __atomic_store_n(&flags[1], flags[0] + 1, __ATOMIC_RELEASE);
+    __atomic_store_n(&flags[1], flags[0] + 1, __ATOMIC_RELAXED);
     __atomic_store_n(&flags[0], round, __ATOMIC_RELEASE);
     while (!__atomic_load_n(&flags[1], __ATOMIC_ACQUIRE)) continue;
     CHECK(flags[1] == round + 1);

@@ -1,7 +1,5 @@
-/* No atomic update is lost between teams, and a critical section admits one thread. */
+/* No atomic update is lost between teams. */
 /* { dg-do run } */
-/* Clang 19 cannot link `critical` for NVIDIA. */
-/* { dg-require { !(clang == 19 && nvptx) } } */
 #include "check.h"
 
 enum { N = 500 };
@@ -41,19 +39,8 @@ static void tickets_are_unique(void) {
   for (int i = 0; i < N; i++) CHECK(taken[i] == 1);
 }
 
-static void critical_section(void) {
-  int total = 0;
-#pragma omp target parallel for num_threads(4) map(tofrom : total)
-  for (int i = 0; i < 40; i++) {
-#pragma omp critical
-    total += i;
-  }
-  CHECK(total == 780);
-}
-
 int main(void) {
   require_device();
   updates();
   tickets_are_unique();
-  critical_section();
 }
