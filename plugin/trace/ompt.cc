@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <sstream>
 #include <vector>
 
@@ -32,6 +34,12 @@ struct Place {
   int device;
 };
 
+struct Storage {
+  const void* host;
+  DeviceRange range;
+  int device;
+};
+
 /// What the tool may write to while a construct lasts.
 struct Region {
   std::uint64_t id = 0;
@@ -39,6 +47,9 @@ struct Region {
   Data* task = nullptr;
   Data* target_task = nullptr;
   Region* outer = nullptr;
+  /// Mappings begin all at once too, but tools expect each variable's first copy to follow its own allocation.
+  std::vector<Storage> added{};
+  std::size_t added_and_told = 0;
   /// Mappings end as a construct is planned, but the tool must hear of their last copies first.
   std::vector<Place> removed{};
 };
@@ -101,6 +112,7 @@ class OmptObserver final : public Observer {
 
   void construct_ended(const ConstructEvent& event) override {
     if (innermost_region == nullptr || innermost_region->id != event.origin.id) return;
+    report_allocations(event.origin);
     for (const Place& place : innermost_region->removed)
       report_data(event.origin, DataOp::remove, place, {nullptr, -1}, 0);
     report_construct(event, Endpoint::end);
@@ -113,7 +125,10 @@ class OmptObserver final : public Observer {
 
   // A variable's storage is told of when it is mapped, since small ones share an allocation.
   void mapped(const MappingEvent& event) override {
-    if (const Origin origin = current_origin(); origin.id != 0)
+    const Origin origin = current_origin();
+    if (innermost_region != nullptr && innermost_region->id == origin.id)
+      innermost_region->added.push_back({event.host, event.range, number_of(event.device)});
+    else if (origin.id != 0)
       report_data(origin, origin.site.kind == ConstructKind::routine ? DataOp::associate : DataOp::alloc,
                   {event.host, host_number_}, {pointer_to(event.range.address), number_of(event.device)},
                   event.range.bytes);
@@ -144,6 +159,7 @@ class OmptObserver final : public Observer {
   void transfer_requested(const TransferEvent& event) override {
     if (event.origin.id == 0 && !libgomp_maps()) return;
     const int device = number_of(event.device);
+    report_allocations(event.origin, event.route == Route::to_device ? std::optional(event.transfer.to) : std::nullopt);
     report_data(event.origin, event.route == Route::to_device ? DataOp::to_device : DataOp::from_device,
                 {pointer_to(event.transfer.from), event.route == Route::to_device ? host_number_ : device},
                 {pointer_to(event.transfer.to), event.route == Route::to_host ? host_number_ : device},
@@ -153,6 +169,7 @@ class OmptObserver final : public Observer {
   void launch_requested(const LaunchEvent& event) override {
     Region* const region = innermost_region;
     if (region == nullptr) return;
+    report_allocations(current_origin());
     const unsigned teams = std::max<std::int64_t>(event.requested_teams, 0);
     if (Id operation = 0; callbacks.submit_emi) {
       for (const Endpoint endpoint : {Endpoint::begin, Endpoint::end})
@@ -230,6 +247,23 @@ class OmptObserver final : public Observer {
                        site.return_address);
   }
 
+  /// Those of the construct that are yet to be told: all of them, or as far as the one that holds `through`.
+  void report_allocations(const Origin& origin, std::optional<DeviceAddress> through = std::nullopt) {
+    if (innermost_region == nullptr || innermost_region->id != origin.id) return;
+    Region& region = *innermost_region;
+    auto end = region.added.end();
+    if (through) {
+      end = std::find_if(region.added.begin() + region.added_and_told, end,
+                         [&](const Storage& each) { return *through - each.range.address < each.range.bytes; });
+      if (end != region.added.end()) ++end;
+    }
+    for (const std::size_t count = end - region.added.begin(); region.added_and_told < count;) {
+      const Storage storage = region.added[region.added_and_told++];
+      report_data(origin, DataOp::alloc, {storage.host, host_number_},
+                  {pointer_to(storage.range.address), storage.device}, storage.range.bytes);
+    }
+  }
+
   void report_data(const Origin& origin, DataOp kind, Place from, Place to, std::size_t bytes) {
     Region absent;
     Region* region = innermost_region;
@@ -304,6 +338,10 @@ void connect_to_libomp_tool() {
   static constinit Tool connection{take_libomp_callbacks, [](Data*) { OmptObserver::instance().finish(); }, {}};
   if (const Connect connect = libomp_connect(); connect != nullptr && !connected.exchange(true)) connect(&connection);
 }
+
+bool tool_awaits_devices() { return observed() && OmptObserver::instance().callbacks.device_initialize != nullptr; }
+
+void introduce_to_tool(Device& device, int number) { OmptObserver::instance().device_numbered({device, number}); }
 
 void look_for_ompt_tool() {
   Tool* const tool = libomp_connect() == nullptr ? find_tool() : nullptr;
