@@ -102,6 +102,15 @@ void OffloadFile::read_clang_code(const ElfFile& host) {
                                machine == elf_machine_amdgpu ? amd_format(object) : other_format, code.bytes.size()});
     }
   }
+  // Bitcode does not say where it ends, but the wrapper of the next image begins there.
+  std::string_view rest = contents_of(host, ".llvm.offloading");
+  for (std::size_t at = 0; (at = rest.find(ClangCode::bitcode_magic)) != std::string_view::npos;) {
+    const ClangCode code(rest.substr(at, rest.find("\x10\xff\x10\xad", at) - at));
+    rest.remove_prefix(at + code.bytes.size());
+    if (!code.architecture) continue;
+    clang_codes_.push_back(code);
+    code_objects_.push_back({Compiler::clang, code.target, "compiled at first use", code.bytes.size()});
+  }
 }
 
 Verdict OffloadFile::verdict(const DeviceInfo& device) const {

@@ -1,8 +1,10 @@
 #include "plugin/images/clang_code.h"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "plugin/core/error.h"
@@ -33,7 +35,7 @@ bool cubin_runs(const std::string& code, const std::string& device) {
 std::vector<const ClangCode*> built_for(std::span<const ClangCode> candidates, Architecture architecture) {
   std::vector<const ClangCode*> found;
   for (const ClangCode& code : candidates)
-    if (code.architecture == architecture) found.push_back(&code);
+    if (code.architecture == architecture && !code.is_bitcode) found.push_back(&code);
   return found;
 }
 
@@ -46,8 +48,18 @@ std::vector<TargetId> target_ids(const std::vector<const ClangCode*>& codes) {
 }  // namespace
 
 ClangCode::ClangCode(std::string_view bytes) : bytes(bytes) {
+  if (bytes.starts_with(bitcode_magic)) {
+    is_bitcode = true;
+    target = "LLVM bitcode";
+    // Its table of strings holds the triple as plain text.
+    for (const auto& [triple, gpus] :
+         {std::pair{"amdgcn-amd-amdhsa", Architecture::amdgcn}, {"nvptx64-nvidia-cuda", Architecture::nvptx}})
+      if (bytes.rfind(triple) != std::string_view::npos) architecture = gpus;
+    if (architecture) target += architecture == Architecture::amdgcn ? " for AMD GPUs" : " for NVIDIA GPUs";
+    return;
+  }
   if (!ElfFile::has_magic(bytes)) {
-    target = bytes.starts_with("BC\xc0\xde") ? "LLVM bitcode (-fopenmp-target-jit)" : "an unknown format";
+    target = "an unknown format";
     return;
   }
   const ElfFile object(bytes);
@@ -72,14 +84,16 @@ const ClangCode* best_clang_code(std::span<const ClangCode> candidates, const De
   std::vector<const ClangCode*> codes = built_for(candidates, device.architecture);
   if (device.architecture == Architecture::amdgcn) {
     const std::optional<std::size_t> best = best_target(target_ids(codes), device);
-    return best ? codes[*best] : nullptr;
-  }
-  if (device.architecture == Architecture::nvptx) {
+    codes = best ? std::vector{codes[*best]} : std::vector<const ClangCode*>{};
+  } else if (device.architecture == Architecture::nvptx) {
     std::erase_if(codes, [&](const ClangCode* code) { return !cubin_runs(code->target, device.target); });
     // Within a generation the names have as many digits, and "sm_90a" follows "sm_90".
     std::ranges::sort(codes, std::greater{}, &ClangCode::target);
   }
-  return codes.empty() ? nullptr : codes.front();
+  if (!codes.empty()) return codes.front();
+  const auto bitcode = std::ranges::find_if(
+      candidates, [&](const ClangCode& code) { return code.is_bitcode && code.architecture == device.architecture; });
+  return bitcode == candidates.end() ? nullptr : &*bitcode;
 }
 
 std::optional<std::string> clang_code_mismatch(std::span<const ClangCode> candidates, const DeviceInfo& device) {
@@ -94,6 +108,15 @@ std::optional<std::string> clang_code_mismatch(std::span<const ClangCode> candid
       "the device is {} but the program has code for {}; build it with {}", device.target, fmt::join(targets, " and "),
       device.architecture == Architecture::host ? "-fopenmp-targets=x86_64-pc-linux-gnu"
                                                 : "--offload-arch=" + device.target.substr(0, device.target.find(':')));
+}
+
+std::optional<bool> llvm_switch(const char* name) {
+  const char* const value = std::getenv(name);
+  if (!value || *value == '\0') return std::nullopt;
+  const auto is = [&](const char* word) { return strcasecmp(value, word) == 0; };
+  if (std::ranges::any_of(std::array{"true", "yes", "on", "1"}, is)) return true;
+  if (std::ranges::any_of(std::array{"false", "no", "off", "0"}, is)) return false;
+  fail("{} is '{}', and must be true or false", name, value);
 }
 
 }  // namespace doorbell

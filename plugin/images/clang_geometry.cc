@@ -64,6 +64,7 @@ std::uint64_t ClangGeometry::choose_teams(const LaunchRequest& request, std::uin
   // Only a combined construct spreads the counted loop over threads. Otherwise an iteration takes a whole team.
   const std::uint64_t useful =
       configuration_.mode == Mode::spmd ? divide_up(request.trip_count, threads) : request.trip_count;
+  if (!bounds_.reuses_teams) return useful;
   // Every team of a reduction takes its turn at one counter, so a second round costs more than it evens out.
   const bool reduces = configuration_.reduction_records > 0 && configuration_.reduction_record_bytes > 0;
   if (useful <= resident || reduces || !uses_occupancy_) return std::min(useful, resident);

@@ -33,6 +33,7 @@ struct ClangKernelConfiguration {
 struct TeamBounds {
   std::uint64_t teams = 0;
   std::uint64_t threads = 0;
+  bool reuses_teams = true;  ///< Otherwise there are enough that no thread runs two iterations.
 };
 
 class ClangGeometry {

@@ -1,10 +1,12 @@
 #include "plugin/images/clang_image.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <cstring>
 #include <exception>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -14,6 +16,7 @@
 #include "plugin/core/log.h"
 #include "plugin/core/session.h"
 #include "plugin/core/settings.h"
+#include "plugin/images/clang_jit.h"
 #include "plugin/images/clang_kernel.h"
 #include "plugin/images/clang_rpc.h"
 #include "plugin/images/elf_file.h"
@@ -66,13 +69,18 @@ bool may_refer_to(const ElfFile& object, const char* symbol) {
 class ClangImage::State {
  public:
   State(Device& device, const ClangCode& code, std::size_t entries)
-      : kernels(entries), addresses(entries), device_(device), code_(code.bytes) {
+      : kernels(entries),
+        addresses(entries),
+        device_(device),
+        compiled_(code.is_bitcode ? compile_bitcode(code, device.info()) : ""),
+        code_(code.is_bitcode ? compiled_ : code.bytes) {
     device.backend().raise_limits({.stack_bytes = environment_count("LIBOMPTARGET_STACK_SIZE").value_or(0),
                                    .heap_bytes = environment_count("LIBOMPTARGET_HEAP_SIZE").value_or(0)});
     module_ = device.backend().load({&code_, 1});
     context_.dynamic_group_bytes = environment_count("LIBOMPTARGET_SHARED_MEMORY_SIZE").value_or(0);
     context_.bounds = {.teams = environment_count("OMP_NUM_TEAMS").value_or(0),
-                       .threads = environment_count("OMP_TEAMS_THREAD_LIMIT").value_or(0)};
+                       .threads = environment_count("OMP_TEAMS_THREAD_LIMIT").value_or(0),
+                       .reuses_teams = llvm_switch("LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT").value_or(true)};
     context_.prints = code.architecture == Architecture::nvptx && code_.find("vprintf") != std::string_view::npos;
     server_ = ClangRpcServer::start(device, *module_);
     context_.server = server_.get();
@@ -124,6 +132,7 @@ class ClangImage::State {
   void link_cubin_array(std::string_view stage);
 
   Device& device_;
+  std::string compiled_;
   std::string_view code_;
   std::unique_ptr<Module> module_;
   std::unique_ptr<ClangRpcServer> server_;
@@ -216,12 +225,16 @@ void ClangImage::State::make_heap() {
 /// NVIDIA's linker makes no arrays of constructors. Each is a variable `__init_array_object_NAME_PRIORITY`.
 void ClangImage::State::link_cubin_array(std::string_view stage) {
   const std::string prefix = fmt::format("__{}_array_", stage);
-  std::vector<std::pair<unsigned long, std::string>> objects;
-  const ElfFile cubin(code_);
-  for (const ElfSymbol& symbol : cubin.symbols())
-    if (const std::string name(symbol.name); name.starts_with(prefix + "object_"))
-      objects.emplace_back(std::strtoul(&name[name.rfind('_') + 1], nullptr, 10), name);
-  std::ranges::sort(objects);
+  // The names are plain text in a cubin as in PTX, and one that is only part of another is no variable.
+  std::set<std::pair<unsigned long, std::string>> objects;
+  const std::string stem = prefix + "object_";
+  const auto ends_name = [](unsigned char letter) {
+    return std::isalnum(letter) == 0 && letter != '_' && letter != '$';
+  };
+  for (std::size_t at = code_.find(stem); at != std::string_view::npos; at = code_.find(stem, at + 1)) {
+    const std::string name(code_.begin() + at, std::find_if(code_.begin() + at, code_.end(), ends_name));
+    objects.emplace(std::strtoul(&name[name.rfind('_') + 1], nullptr, 10), name);
+  }
 
   std::vector<DeviceAddress> functions;
   for (const auto& [priority, name] : objects)

@@ -33,6 +33,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/clang_geometry.h \
   plugin/images/clang_image.cc \
   plugin/images/clang_image.h \
+  plugin/images/clang_jit.cc \
+  plugin/images/clang_jit.h \
   plugin/images/clang_kernel.cc \
   plugin/images/clang_kernel.h \
   plugin/images/clang_printf.cc \
