@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "plugin/core/error.h"
@@ -10,6 +11,7 @@
 #include "tools/gpus.h"
 #include "tools/installation.h"
 #include "tools/process.h"
+#include "tools/rpath.h"
 #include "tools/text.h"
 
 namespace doorbell::tools {
@@ -17,6 +19,7 @@ namespace {
 
 constexpr const char* simulator = "libdoorbell-sim.so";
 constexpr const char* shim = "libdoorbell-gomp.so";
+constexpr const char* clang_front = "libdoorbell-clang.so";
 /// Holds the ID of a process that has restarted, which its children do not share.
 constexpr const char* restarted_mark = "_DOORBELL_RESTARTED";
 
@@ -29,8 +32,8 @@ constexpr LoaderList library_path{"LD_LIBRARY_PATH", ":;"};
 constexpr LoaderList preloads{"LD_PRELOAD", ": "};
 
 bool is_ours(const std::string& entry) {
-  return entry.ends_with(simulator) || entry.ends_with(shim) || entry == dropin_folder() ||
-         entry.starts_with(dropin_folder() + "/");
+  return entry.ends_with(simulator) || entry.ends_with(shim) || entry.ends_with(clang_front) ||
+         entry == dropin_folder() || entry.starts_with(dropin_folder() + "/");
 }
 
 /// Puts `entries` first, in place of any that an enclosing `doorbell run` or `doorbell env` put there.
@@ -61,7 +64,7 @@ std::string tcl_quoted(const std::string& word) { return '"' + backslashed(word,
 
 }  // namespace
 
-void enter_environment(const OptionValues& values) {
+void enter_environment(const OptionValues& values, const CommandLine& command) {
   for (const auto& [name, value] : values) setenv(name.c_str(), value.c_str(), 1);
   const Settings chosen = parse_settings(environ);
 
@@ -80,6 +83,10 @@ void enter_environment(const OptionValues& values) {
   std::vector<std::string> libraries;
   if (chosen.runtime != RuntimeChoice::stock) folders.push_back(folder);
   if (chosen.runtime == RuntimeChoice::full) libraries.push_back(preload(shim));
+  // Any word may be the program, as after `mpirun`. LLVM's library is then loaded too, and nothing binds to it.
+  const auto evades = [](const std::string& word) { return rpath_holds_llvm_runtime(find_program(word)); };
+  if (chosen.runtime != RuntimeChoice::stock && std::ranges::any_of(command, evades))
+    libraries.push_back(preload(clang_front));
   if (choose_simulation(chosen)) {
     libraries.push_back(preload(simulator));
     if (by_name && folders.empty()) folders.push_back(folder + "/simulator");

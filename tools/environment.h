@@ -41,8 +41,8 @@ inline constexpr auto options = std::to_array<Option>({
 using OptionValues = std::map<std::string, std::string>;
 
 /// Sets this process's environment, for the programs that it starts. `values` win over the variables already there.
-/// Throws if any is wrong.
-void enter_environment(const OptionValues& values);
+/// Throws if any is wrong. `command` is what will be run, if that is known.
+void enter_environment(const OptionValues& values, const CommandLine& command = {});
 
 /// For subcommands that look at devices themselves, after `enter_environment`. The simulator can only be preloaded, so
 /// if it is wanted this command starts again, once, with `arguments`. Plain `sim` then means `own_target`, if any.

@@ -22,6 +22,8 @@ tools_doorbell_SOURCES = \
   tools/offload_file.h \
   tools/process.cc \
   tools/process.h \
+  tools/rpath.cc \
+  tools/rpath.h \
   tools/selftest.cc \
   tools/selftest.h \
   tools/targets.cc \

@@ -66,7 +66,7 @@ CommandLine take_command(const CLI::App& subcommand, CommandLine& words) {
 
 int run_program(const Request& request) {
   if (request.command.empty()) fail("no program to run; see `doorbell run --help`");
-  enter_environment(request.values);
+  enter_environment(request.values, request.command);
   bind_to_rank(settings());
   execute(request.command);
 }

@@ -13,6 +13,17 @@ expect 'info gives the flag' 0 'from Clang.*Device 0 cannot run it.*--offload-ar
   doorbell info --device=sim:gfx908,gfx90a program
 expect '--require' 1 'no code for gfx908, sm_80;' doorbell info --require=gfx90a,gfx908,sm_80 program
 
+# The loader searches DT_RPATH, which some linkers write by default, before LD_LIBRARY_PATH.
+llvm=$(clang-19 -print-resource-dir)/../..
+clang-19 -O2 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,--disable-new-dtags,-rpath,"$llvm" "$source" -o old-tags
+expect "DT_RPATH does not hide Doorbell" 0 "runs Clang's code for x86_64.*default 14850" \
+  doorbell run --log=info timeout 60 ./old-tags
+
+doorbell cc --arch=gfx906 clang-19 -O2 -fopenmp -fopenmp-target-jit "$source" -o bitcode
+expect 'info finds bitcode' 0 'LLVM bitcode for AMD GPUs.*Device 0 runs LLVM bitcode' doorbell info --device=sim:gfx906 bitcode
+expect "another processor's bitcode is refused" nonzero 'bitcode is for gfx906; build it with --offload-arch=gfx90a' \
+  doorbell run --device=sim:gfx90a ./bitcode
+
 # The newer GPUs need a Clang and a ROCr that Debian 12 lacks.
 [[ -n $ROOT ]] || exit 0
 "$testsuite/in-root" --write clang "$ROOT" clang-21
