@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <string_view>
 #include <utility>
 
@@ -53,16 +54,23 @@ unsigned flags_of(const MapEntry& entry) {
 /// A name is passed without its first semicolon, which tells it from a location.
 const char* name_of(const char* description) { return description && *description == ';' ? description + 1 : nullptr; }
 
-std::string decode(const char* description) {
-  std::string_view rest(description);
-  const bool is_location = rest.starts_with(';');
-  if (is_location) rest.remove_prefix(1);
-  std::array<std::string_view, 4> fields;
-  for (std::string_view& field : fields) {
-    field = rest.substr(0, rest.find(';'));
-    rest.remove_prefix(std::min(field.size() + 1, rest.size()));
-  }
-  return is_location ? fmt::format("{}:{}:{}", fields[0], fields[2], fields[3]) : std::string(fields[0]);
+/// Takes the first of "[1:3:2][0:4]". Returns its stride if that is a number, and otherwise 1.
+std::uint64_t take_stride(std::string_view& subscripts) {
+  const std::string_view first = subscripts.substr(0, subscripts.find(']'));
+  subscripts.remove_prefix(std::min(first.size() + 1, subscripts.size()));
+  if (std::ranges::count(first, ':') != 2) return 1;
+  std::uint64_t stride = 0;
+  const char* const end = first.data() + first.size();
+  return std::from_chars(&first[first.rfind(':')] + 1, end, stride).ptr == end && stride != 0 ? stride : 1;
+}
+
+/// The subscripts of a list item's text, if they are plainly `count` pairs of brackets with nothing between.
+std::string_view subscripts_of(const char* description, std::size_t count) {
+  const std::string_view name = name_of(description) ? name_of(description) : "";
+  const std::string_view item = name.substr(0, name.find(';'));
+  const bool is_plain =
+      std::cmp_equal(std::ranges::count(item, '['), count) && item.find('?') == std::string_view::npos;
+  return is_plain ? item.substr(std::min(item.find('['), item.size())) : "";
 }
 
 }  // namespace
@@ -102,6 +110,7 @@ void ClauseReader::add(const MapEntry& entry) {
     Item& structure = items_[*enclosing];
     structure.alignment_log2 =
         std::max(structure_alignment_log2, alignment_log2_of(structure.host - structure.bias, structure.bytes));
+    if (structure.bias > 0) structure.flags |= Item::later_members;
   }
 
   if (entry.has(map_type::literal | map_type::private_copy)) {
@@ -173,20 +182,24 @@ void ClauseReader::set_private_pointer(std::size_t copy, HostAddress pointer, Ho
 
 void ClauseReader::add_update(const MapEntry& entry) {
   if (entry.has(map_type::strided))
-    add_strided_update(entry, base_of(entry), {pointer_to<const Dimension>(entry.begin), entry.bytes});
+    add_strided_update(entry, base_of(entry), {pointer_to<const Dimension>(entry.begin), entry.bytes},
+                       subscripts_of(entry.name, entry.bytes - 1));
   else if (entry.has(map_type::to | map_type::from | map_type::present))
     push(Item::Kind::storage, entry.begin, entry.bytes,
          (flags_of(entry) & (Item::to | Item::from | Item::present)) | Item::whole)
         .name = name_of(entry.name);
 }
 
-void ClauseReader::add_strided_update(const MapEntry& entry, HostAddress at, std::span<const Dimension> dimensions) {
+void ClauseReader::add_strided_update(const MapEntry& entry, HostAddress at, std::span<const Dimension> dimensions,
+                                      std::string_view subscripts) {
   if (dimensions.size() < 2) return;
   const Dimension& outer = dimensions.front();
   if (dimensions.size() > 2) {
-    // Clang gives the stride in bytes but not the size of a row, so a lower bound can only be counted in strides.
+    // Clang gives the stride in bytes but not the size of a row. Only the item's text, from -g, tells them apart.
+    const std::uint64_t row_bytes = outer.stride_bytes / take_stride(subscripts);
     for (std::uint64_t i = 0; i < outer.count; ++i)
-      add_strided_update(entry, at + (outer.offset + i) * outer.stride_bytes, dimensions.subspan(1));
+      add_strided_update(entry, at + outer.offset * row_bytes + i * outer.stride_bytes, dimensions.subspan(1),
+                         subscripts);
     return;
   }
   const std::size_t element = dimensions.back().count * dimensions.back().stride_bytes;
@@ -218,9 +231,21 @@ void return_device_addresses(const MapLists& lists, std::span<const Item> items)
   }
 }
 
+std::string readable(const char* description) {
+  std::string_view rest(description);
+  const bool is_location = rest.starts_with(';');
+  if (is_location) rest.remove_prefix(1);
+  std::array<std::string_view, 4> fields;
+  for (std::string_view& field : fields) {
+    field = rest.substr(0, rest.find(';'));
+    rest.remove_prefix(std::min(field.size() + 1, rest.size()));
+  }
+  return is_location ? fmt::format("{}:{}:{}", fields[0], fields[2], fields[3]) : std::string(fields[0]);
+}
+
 mapping::Site site_of(const Location* location, const void* return_address) {
   const bool known = location && location->source && !std::string_view(location->source, 9).starts_with(";unknown;");
-  return {.code = return_address, .source = known ? location->source : nullptr, .decode = decode};
+  return {.code = return_address, .source = known ? location->source : nullptr, .decode = readable};
 }
 
 }  // namespace doorbell::clang

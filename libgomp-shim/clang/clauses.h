@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "libgomp-shim/clang/abi.h"
@@ -41,7 +43,8 @@ class ClauseReader {
   void add_captured_pointer(const MapEntry& entry);
   void add_attachment(const MapEntry& entry);
   void add_update(const MapEntry& entry);
-  void add_strided_update(const MapEntry& entry, mapping::HostAddress at, std::span<const Dimension> dimensions);
+  void add_strided_update(const MapEntry& entry, mapping::HostAddress at, std::span<const Dimension> dimensions,
+                          std::string_view subscripts);
   void set_private_pointer(std::size_t copy, mapping::HostAddress pointer, mapping::HostAddress section);
   mapping::Item& push(mapping::Item::Kind kind, mapping::HostAddress host, std::size_t bytes, unsigned flags);
 
@@ -58,6 +61,9 @@ bool has_mappers(const MapLists& lists);
 
 /// Once a `target data` construct is entered: hands the program what `use_device_ptr` and `use_device_addr` ask for.
 void return_device_addresses(const MapLists& lists, std::span<const mapping::Item> items);
+
+/// "FILE:LINE:COLUMN" of a location, or the text of a list item, which has lost its first semicolon.
+std::string readable(const char* description);
 
 mapping::Site site_of(const Location* location, const void* return_address);
 

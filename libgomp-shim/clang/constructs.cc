@@ -99,6 +99,18 @@ DATA_ENTRY(__tgt_target_data_end_nowait_mapper, Action::exit, true)
 DATA_ENTRY(__tgt_target_data_update_mapper, Action::update, false)
 DATA_ENTRY(__tgt_target_data_update_nowait_mapper, Action::update, true)
 
+// Clang has not emitted these since it has had mappers, but libraries call them to map data without a directive.
+#define PLAIN_DATA_ENTRY(name, action)                                                                 \
+  DOORBELL_ENTRY void name(std::int64_t device, std::int32_t count, void** bases, void* const* begins, \
+                           const std::int64_t* sizes, const std::uint64_t* types) {                    \
+    move_data(action, false, site_of(nullptr, __builtin_return_address(0)), device,                    \
+              {count, bases, begins, sizes, types, nullptr, nullptr});                                 \
+  }
+
+PLAIN_DATA_ENTRY(__tgt_target_data_begin, Action::enter)
+PLAIN_DATA_ENTRY(__tgt_target_data_end, Action::exit)
+PLAIN_DATA_ENTRY(__tgt_target_data_update, Action::update)
+
 DOORBELL_ENTRY std::int64_t __tgt_mapper_num_components(const ClauseReader* reader) {
   return reader->component_count();
 }

@@ -12,18 +12,16 @@
 
 namespace doorbell::clang {
 
-/// Runs the body of an entry point. The program has no way to be told of a failure, so one ends it.
+/// Runs the body of an entry point. The program has no way to be told of a failure, so one ends it. As under
+/// LLVM's runtime that is by a signal, which scripts look for and which stops a debugger at the construct.
 template <class Body>
 auto guarded(const Body& body) noexcept {
   try {
     return body();
-  } catch (const DeviceFault& fault) {
-    // Scripts tell a kernel's crash by the signal, as they do under LLVM's runtime.
-    std::fflush(nullptr);
-    print_message(fault.what());
-    std::abort();
   } catch (const std::exception& error) {
-    fatal(error.what());
+    std::fflush(nullptr);
+    print_message(error.what());
+    std::abort();
   }
 }
 

@@ -1,14 +1,18 @@
 // Registration: each executable and shared library hands over its device code and its table of entries.
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "libgomp-shim/clang/abi.h"
 #include "libgomp-shim/clang/guard.h"
+#include "libgomp-shim/clang/narration.h"
 #include "libgomp-shim/clang/target_task.h"
 #include "libgomp-shim/mapping/devices.h"
 #include "plugin/images/clang_image.h"
@@ -43,6 +47,9 @@ struct Clang19Entry {
 };
 
 constexpr std::uint64_t requires_shared_memory = 0x8;
+/// OpenMP wants these of every compilation unit or of none.
+constexpr std::array<std::pair<std::uint64_t, const char*>, 3> common_requirements{
+    {{0x2, "reverse_offload"}, {0x4, "unified_address"}, {requires_shared_memory, "unified_shared_memory"}}};
 
 template <class T>
 std::span<const T> table_of(const BinaryDescriptor& descriptor) {
@@ -55,7 +62,7 @@ std::vector<Entry> read_entries(const BinaryDescriptor& descriptor) {
   const std::span<const Entry> table = table_of<Entry>(descriptor);
   const bool is_new = !table.empty() && descriptor.entries_begin + table.size_bytes() == descriptor.entries_end &&
                       std::ranges::all_of(table, [](const Entry& entry) {
-                        return entry.zero == 0 && entry.version == Entry::known_version;
+                        return entry.zero == 0 && entry.version <= Entry::known_version && entry.language != 0;
                       });
   if (is_new) return {table.begin(), table.end()};
   if ((descriptor.entries_end - descriptor.entries_begin) % sizeof(Clang19Entry) != 0)
@@ -113,7 +120,11 @@ class ProgramImage final : public mapping::Image {
   /// A `link` variable needs nothing special: its entry is a pointer, which each construct that maps it attaches.
   void add(const Entry& entry) {
     if ((entry.flags & Entry::requirements) != 0) {
-      requirements_.shared_memory |= (entry.data & requires_shared_memory) != 0;
+      for (const auto& [bit, clause] : common_requirements)
+        if (((required_.value_or(entry.data) ^ entry.data) & bit) != 0)
+          fail("only some of the program's files have `#pragma omp requires {}`", clause);
+      required_ = entry.data;
+      requirements_.shared_memory = (entry.data & requires_shared_memory) != 0;
     } else if (entry.host) {
       const bool is_indirect = (entry.flags & (Entry::indirect | Entry::virtual_table)) != 0;
       const auto data_kind = is_indirect ? ClangEntry::Kind::indirect : ClangEntry::Kind::variable;
@@ -124,6 +135,7 @@ class ProgramImage final : public mapping::Image {
 
   std::vector<ClangCode> codes_;
   std::vector<ClangEntry> entries_;
+  std::optional<std::uint64_t> required_;
   mapping::Requirements requirements_;
 };
 
@@ -143,11 +155,15 @@ Registered& registered() {
 DOORBELL_ENTRY void __tgt_register_lib(const BinaryDescriptor* descriptor) {
   guarded([&] {
     TargetTask::take_over();
+    start_narration();
     trace::connect_to_libomp_tool();
     std::unique_lock lock(registered().mutex);
     const auto [place, is_new] = registered().images.try_emplace(descriptor, *descriptor);
     lock.unlock();
     if (is_new) mapping::add_image(place->second, place->second.requirements());
+    // Tools count on hearing of the devices before `main`. That starts none of them.
+    for (int number = 0; trace::tool_awaits_devices() && number < mapping::device_count(); ++number)
+      trace::introduce_to_tool(mapping::numbered_device(number), number);
   });
 }
 

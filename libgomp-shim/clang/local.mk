@@ -12,6 +12,9 @@ lib_doorbell_libdoorbell_clang_la_SOURCES = \
   libgomp-shim/clang/interop.cc \
   libgomp-shim/clang/libomp.cc \
   libgomp-shim/clang/libomp.h \
+  libgomp-shim/clang/locked_memory.cc \
+  libgomp-shim/clang/narration.cc \
+  libgomp-shim/clang/narration.h \
   libgomp-shim/clang/routines.cc \
   libgomp-shim/clang/target_task.cc \
   libgomp-shim/clang/target_task.h \

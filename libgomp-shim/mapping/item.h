@@ -69,6 +69,8 @@ struct Item {
     extended = 1 << 13,
     /// To an update or an exit, a range that is mapped only in part is absent.
     whole = 1 << 14,
+    /// Spans some members of the structure at `host - bias`. Those before them keep their offsets if mapped later on.
+    later_members = 1 << 15,
   };
 
   HostAddress host = 0;

@@ -73,7 +73,7 @@ bool Planner::exit(std::span<const Item> items, bool undoes_entry) {
     if (mapping && misses_part(item, *mapping)) mapping = nullptr;
     if (!mapping) {
       if (!undoes_entry && item.has(Item::present) && !table_->shared_memory) refuse(Rule::absent, item);
-    } else if (has_reference && mapping->leader->life == Mapping::Life::counted) {
+    } else if (has_reference && mapping->leader->counts(item)) {
       // The copy back is due with the last reference, which a region that is still running would otherwise hold.
       Mapping& leader = *mapping->leader;
       if (item.has(Item::from) && leader.regions.load(std::memory_order_relaxed) != 0 &&

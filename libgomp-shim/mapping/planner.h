@@ -122,6 +122,7 @@ class Planner {
   void undo_entry();
   void excuse_absence(Item& data, const Item& next) const;
   Mapping& create(const Item& item);
+  Placement place_members(const Item& item, bool& has_room_from_base);
   Placement allocate(HostRange host, unsigned alignment_log2);
   void follow_departures(HostRange host);
   void set_links(const Mapping& mapping);

@@ -20,6 +20,9 @@ constexpr std::size_t pool_alignment = 256;
 /// construct has joined the mapping. Above this size, a second submission costs less than a wasted copy might.
 constexpr std::size_t largest_early_copy = 2_MiB;
 
+/// So many bytes of a structure, before the members that are mapped, may be given room that nothing asked for.
+constexpr std::size_t max_earlier_members = 256;
+
 DeviceAddress untranslated(const Item& item, HostAddress host) { return item.has(Item::null_if_absent) ? 0 : host; }
 
 }  // namespace
@@ -237,10 +240,12 @@ bool Planner::place_descriptor(std::span<Item> items, Mapping*& mapping) {
 
 Mapping& Planner::create(const Item& item) {
   const HostRange host = item.range();
+  bool has_room_from_base = false;
   const Placement placement = structure_.last ? Placement{structure_.block, host.begin + structure_.displacement}
-                                              : allocate(host, item.alignment_log2);
+                                              : place_members(item, has_room_from_base);
   Mapping& mapping = table_->create(host, placement.address, Mapping::Life::counted, item.name);
   if (item.kind == Kind::storage) mapping.base -= item.bias;
+  mapping.has_room_from_base = has_room_from_base;
   if (structure_.last && structure_.leader) {
     mapping.leader = structure_.leader;
     mapping.next_member = std::exchange(structure_.leader->next_member, &mapping);
@@ -255,6 +260,24 @@ Mapping& Planner::create(const Item& item) {
   if (!table_->departures.empty()) follow_departures(host);
   if (!table_->links.empty()) set_links(mapping);
   return mapping;
+}
+
+/// Device code reaches all of a structure from one address, whichever constructs have mapped its members.
+inline Planner::Placement Planner::place_members(const Item& item, bool& has_room_from_base) {
+  const HostRange host = item.range();
+  const HostAddress base = host.begin - item.bias;
+  // The checker finds an overrun only between separate allocations.
+  if (!item.has(Item::extended) || host.begin - base > max_earlier_members || settings().check)
+    return allocate(host, item.alignment_log2);
+  if (table_->has_room_for_members) [[unlikely]] {
+    const Mapping* const later = table_->overlapping({host.end, base + max_earlier_members + 1});
+    if (later && later->has_room_from_base && later->base == base && later->outlasts_regions())
+      return {later->block, later->translate(host.begin)};
+  }
+  if (!item.has(Item::later_members) || region_) return allocate(host, item.alignment_log2);
+  has_room_from_base = table_->has_room_for_members = true;
+  const Placement whole = allocate({base, host.end}, item.alignment_log2);
+  return {whole.block, whole.address + item.bias};
 }
 
 Planner::Placement Planner::allocate(HostRange host, unsigned alignment_log2) {
@@ -297,7 +320,7 @@ inline void Planner::refer(Item& item, Mapping& mapping) {
     follow(leader);
     if (!leader.joined.load(std::memory_order_relaxed)) leader.joined.store(true, std::memory_order_relaxed);
   }
-  if (leader.life != Mapping::Life::counted) return;
+  if (!leader.counts(item)) return;
   item.progress |= counted;
   add_reference(item, mapping);
 }

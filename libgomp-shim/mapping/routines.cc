@@ -139,7 +139,10 @@ bool target_is_accessible(const void* host, std::size_t bytes, int device) {
   Device& found = (*target)->device();
   if (const std::optional<DeviceRange> own = found.allocation_at(address_of(host)))
     return bytes <= own->address + own->bytes - address_of(host);
-  return found.info().reaches_pageable_memory || found.backend().is_accessible({address_of(host), bytes});
+  // The host device stands in for a GPU, so it owns to the host's memory only where the program requires that.
+  const bool keeps_apart = found.info().architecture == Architecture::host && !(*target)->shares_memory();
+  return (found.info().reaches_pageable_memory && !keeps_apart) ||
+         found.backend().is_accessible({address_of(host), bytes});
 }
 
 void* get_mapped_ptr(const void* host, int device) {
@@ -181,6 +184,7 @@ int target_disassociate_ptr(const void* host, int device) {
   const std::lock_guard writing(table.lock);
   Mapping* const mapping = table.holding(address_of(host));
   if (!mapping || mapping->life != Mapping::Life::associated || mapping->host.begin != address_of(host)) return EINVAL;
+  if (mapping->holds != 0) return EBUSY;
   table.remove(*mapping);
   return 0;
 }
@@ -240,6 +244,23 @@ void* target_memset(void* memory, int value, std::size_t bytes, int device) {
   session.fill({address_of(memory), bytes}, static_cast<std::uint8_t>(value));
   session.run();
   return memory;
+}
+
+std::string describe_mappings(int device) {
+  Target* const target = numbered_device(device).started() ? find_target(device) : nullptr;
+  if (!target) return fmt::format("device {} has not been used", device);
+  const TableLock::Reading reading(target->table().lock);
+  std::string text = fmt::format("mappings on device {}: {}", device, target->table().mappings().size());
+  for (const auto& [end, mapping] : target->table().mappings()) {
+    const Mapping& leader = *mapping.leader;
+    const std::string life = leader.life == Mapping::Life::declared ? "declare target"
+                             : leader.life == Mapping::Life::associated
+                                 ? "associated"
+                                 : fmt::format("references: {}", leader.references + leader.regions);
+    text += fmt::format("\n  {:#x} ({} bytes) at {:#x}, {}{}", mapping.host.begin, mapping.host.bytes(), mapping.device,
+                        life, leader.holds != 0 ? fmt::format(", holds: {}", leader.holds) : "");
+  }
+  return text;
 }
 
 int pause_device(int device) {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "plugin/core/api.h"
@@ -36,6 +37,9 @@ DOORBELL_API int target_memcpy(void* to, const void* from, std::size_t bytes, st
 DOORBELL_API int target_memcpy_rect(void* to, const void* from, const Rectangle& rectangle, int to_device,
                                     int from_device);
 DOORBELL_API void* target_memset(void* memory, int value, std::size_t bytes, int device);
+
+/// A line for the device, and one for each of its mappings. Starts no device.
+DOORBELL_API std::string describe_mappings(int device);
 
 /// Gives the device's idle memory back. Mappings stay. The host's part of omp_pause_resource is the host runtime's.
 DOORBELL_API int pause_device(int device);

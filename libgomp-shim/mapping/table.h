@@ -35,6 +35,11 @@ struct Mapping {
 
   DeviceAddress translate(HostAddress address) const { return device + (address - host.begin); }
 
+  /// Whether a data construct's item counts a reference. A hold keeps the program from ending an association.
+  bool counts(const Item& item) const {
+    return life == Life::counted || (life == Life::associated && item.has(Item::hold));
+  }
+
   /// Of a leader: whether it stays when the regions that use it have ended.
   bool outlasts_regions() const { return life != Life::counted || references != 0 || holds != 0; }
   bool unused() const { return !outlasts_regions() && regions.load(std::memory_order_relaxed) == 0; }
@@ -62,7 +67,8 @@ struct Mapping {
   /// What the construct that created it will copy back.
   enum class Return : std::uint8_t { nothing, part, whole } returns = Return::nothing;
   Life life;
-  bool has_null_pointer = false;  ///< A descriptor that was last copied with a null pointer in it.
+  bool has_room_from_base = false;  ///< Its block reaches down to `base`, for the structure's earlier members.
+  bool has_null_pointer = false;    ///< A descriptor that was last copied with a null pointer in it.
   unsigned attachments = 0;
 };
 
@@ -102,6 +108,7 @@ class Table {
   std::multimap<HostAddress, Link> links;
   std::map<const void*, Contribution> contributions;
   std::vector<Departure> departures;
+  bool has_room_for_members = false;  ///< Some mapping has had `has_room_from_base`.
 
   /// The lowest mapping that overlaps the range.
   Mapping* overlapping(HostRange range) const {
@@ -124,6 +131,9 @@ class Table {
   }
   /// The counted mapping that overlaps this device memory. Linear: only reverse offload asks.
   const Mapping* stored_at(DeviceRange range) const;
+
+  /// By their ends.
+  const std::pmr::map<HostAddress, Mapping>& mappings() const { return mappings_; }
 
   /// Every mapping begins here. The range is not empty and overlaps no other.
   Mapping& create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name = nullptr);

@@ -42,6 +42,9 @@ class Backend {
   virtual MemoryUsage memory_usage() = 0;
   /// Whether the copy engine can reach this host range as it is, whoever pinned it.
   virtual bool is_pinned(const void* host, std::size_t bytes) = 0;
+  /// At the program's request. Returns the address by which the device reaches the range, or 0 if the driver refuses.
+  virtual DeviceAddress pin(void* host, std::size_t /*bytes*/) { return address_of(host); }
+  virtual void unpin(void* /*host*/) {}
   /// Whether the driver knows the range as memory that kernels can use: the device's, pinned or managed.
   virtual bool is_accessible(DeviceRange range) { return is_pinned(pointer_to(range.address), range.bytes); }
 

@@ -156,6 +156,9 @@ struct Api {
   Call<DeviceAddress*, std::size_t, unsigned> allocate_pinned{"cuMemHostAlloc"};
   Call<DeviceAddress> release{"cuMemFree_v2"};
   Call<DeviceAddress> release_pinned{"cuMemFreeHost"};
+  Call<void*, std::size_t, unsigned> pin{"cuMemHostRegister_v2"};
+  Call<DeviceAddress*, void*, unsigned> pinned_address{"cuMemHostGetDevicePointer_v2"};
+  Call<void*> unpin{"cuMemHostUnregister"};
   Call<std::size_t*, std::size_t*> memory_usage{"cuMemGetInfo_v2"};
   Call<unsigned, const PointerAttribute*, void**, DeviceAddress> pointer_attributes{"cuPointerGetAttributes"};
   Call<DeviceAddress, DeviceAddress, std::size_t, StreamHandle> copy{"cuMemcpyAsync"};

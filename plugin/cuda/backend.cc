@@ -45,6 +45,21 @@ class CudaBackend final : public Backend {
     return type_of({address_of(host), bytes}) == MemoryType::host;
   }
 
+  DeviceAddress pin(void* host, std::size_t bytes) override {
+    context_.enter();
+    queues_.dismiss_dispatchers();
+    DeviceAddress on_device = 0;
+    if (api().pin.unchecked(host, bytes, host_memory_portable_and_mapped) == Result::success)
+      api().pinned_address(&on_device, host, 0);
+    return on_device;
+  }
+
+  void unpin(void* host) override {
+    context_.enter();
+    queues_.dismiss_dispatchers();
+    api().unpin(host);
+  }
+
   bool is_accessible(DeviceRange range) override { return type_of(range) != MemoryType::none; }
 
   std::unique_ptr<Module> load(std::span<const std::string_view> parts) override {

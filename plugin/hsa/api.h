@@ -66,6 +66,8 @@ struct Api {
   DOORBELL_HSA_CALL(amd_memory_pool_free);
   DOORBELL_HSA_CALL(amd_agents_allow_access);
   DOORBELL_HSA_CALL(amd_pointer_info);
+  DOORBELL_HSA_CALL(amd_memory_lock);
+  DOORBELL_HSA_CALL(amd_memory_unlock);
   DOORBELL_HSA_CALL(amd_svm_attributes_set);
   DOORBELL_HSA_CALL(amd_memory_async_copy);
   DOORBELL_HSA_CALL(memory_copy);

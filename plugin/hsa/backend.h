@@ -15,6 +15,8 @@ class HsaBackend final : public Backend {
   void release(MemoryKind kind, DeviceAddress address) override { context_.memory.release(kind, address); }
   MemoryUsage memory_usage() override { return context_.memory.usage(); }
   bool is_pinned(const void* host, std::size_t bytes) override { return context_.memory.is_pinned(host, bytes); }
+  DeviceAddress pin(void* host, std::size_t bytes) override { return context_.memory.pin(host, bytes); }
+  void unpin(void* host) override { api().amd_memory_unlock(host); }
   bool is_accessible(DeviceRange range) override { return context_.memory.is_accessible(range); }
 
   std::unique_ptr<Module> load(std::span<const std::string_view> parts) override;

@@ -117,6 +117,13 @@ bool Memory::is_pinned(const void* host, std::size_t bytes) const {
          bytes <= allocation.sizeInBytes - (address_of(host) - address_of(allocation.hostBaseAddress));
 }
 
+DeviceAddress Memory::pin(void* host, std::size_t bytes) const {
+  hsa_agent_t agent = gpu_.agent;
+  void* on_device = nullptr;
+  const hsa_status_t status = api().amd_memory_lock.entry(host, bytes, &agent, 1, &on_device);
+  return status == HSA_STATUS_SUCCESS ? address_of(on_device) : 0;
+}
+
 bool Memory::is_accessible(DeviceRange range) {
   const auto within = [&](DeviceAddress start, std::size_t bytes) {
     return range.address - start < bytes && range.bytes <= bytes - (range.address - start);

@@ -21,6 +21,7 @@ class Memory {
   MemoryUsage usage();
 
   bool is_pinned(const void* host, std::size_t bytes) const;
+  DeviceAddress pin(void* host, std::size_t bytes) const;
   bool is_accessible(DeviceRange range);
   /// Lets this GPU reach memory that may be another's. False if the hardware has no such path.
   bool reach(DeviceAddress address) const;

@@ -3,7 +3,7 @@
 /* { dg-require { clang } } */
 /* { dg-options "-fopenmp-extensions" } */
 /* { dg-case as-llvm-does } */
-/* { dg-case strided-lower-bound { !stock } } */
+/* { dg-case beyond-llvm { !stock } } */
 #include <stdint.h>
 
 #include "check.h"
@@ -21,6 +21,16 @@ static void hold_outlasts_delete(void) {
     CHECK(x == 1);
   }
   CHECK(x == 2 && !present(&x));
+}
+
+static void hold_keeps_an_association(void) {
+  const int device = omp_get_default_device();
+  int x = 0, *storage = omp_target_alloc(sizeof x, device);
+  CHECK(omp_target_associate_ptr(&x, storage, sizeof x, 0, device) == 0);
+#pragma omp target data map(ompx_hold, alloc : x)
+  CHECK(omp_target_disassociate_ptr(&x, device) != 0 && present(&x));
+  CHECK(omp_target_disassociate_ptr(&x, device) == 0 && !present(&x));
+  omp_target_free(storage, device);
 }
 
 static void pointer_below_its_section(void) {
@@ -56,6 +66,39 @@ static void members_keep_alignment_and_host_pointers(void) {
     record.count = 9;
   }
   CHECK(misalignment == 0 && record.data == data && record.count == 9 && data[2] == 11);
+}
+
+static void earlier_members_join_later_ones(void) {
+  struct {
+    int first, skipped[3], third, last;
+  } whole = {1, {0}, 20, 300};
+#pragma omp target data map(whole.third, whole.last)
+  {
+#pragma omp target map(whole.first)
+    whole.last += whole.first++ + whole.third;
+    CHECK(whole.first == 2 && !present(&whole.first) && present(&whole.third));
+  }
+  CHECK(whole.last == 321);
+}
+
+void* llvm_omp_target_lock_mem(void* host, size_t bytes, int device);
+void llvm_omp_target_unlock_mem(void* host, int device);
+
+static void locked_memory(void) {
+  enum { COUNT = 1 << 16 };
+  const int device = omp_get_default_device();
+  int* values = calloc(COUNT + 1, sizeof *values);
+  for (int round = 1; round <= 2; round++) {
+    int* locked = llvm_omp_target_lock_mem(values, COUNT * sizeof *values, device);
+    CHECK(locked && llvm_omp_target_lock_mem(values + 8, 8, device) == locked + 8);
+    CHECK(!llvm_omp_target_lock_mem(values + COUNT - 1, 8, device));
+    llvm_omp_target_unlock_mem(values + 8, device);
+#pragma omp target map(values[0 : COUNT]) is_device_ptr(locked)
+    values[COUNT - 1] = locked[COUNT - 1] + 1;
+    llvm_omp_target_unlock_mem(values, device);
+    CHECK(values[COUNT - 1] == round);
+  }
+  free(values);
 }
 
 static void device_addresses(void) {
@@ -152,11 +195,14 @@ static void strided_update_with_lower_bounds(void) {
 
 int main(int argc, char** argv) {
   require_device();
-  if (is_case(argc, argv, "strided-lower-bound")) {
+  if (is_case(argc, argv, "beyond-llvm")) {
+    earlier_members_join_later_ones();
+    locked_memory();
     strided_update_with_lower_bounds();
     return 0;
   }
   hold_outlasts_delete();
+  hold_keeps_an_association();
   pointer_below_its_section();
   members_keep_alignment_and_host_pointers();
   device_addresses();

@@ -3,10 +3,18 @@
 /* { dg-do run } */
 /* { dg-require { !stock } } */
 /* { dg-output "doorbell: .*fork" } */
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "check.h"
+
+/* Each compiler's programs end as they do under its own runtime. */
+#ifdef __clang__
+enum { FAILED = -SIGABRT };
+#else
+enum { FAILED = 1 };
+#endif
 
 static int value = 1;
 
@@ -27,8 +35,8 @@ static int status_of_child(void (*work)(void)) {
   const pid_t child = fork();
   if (child == 0) work(), exit(0);
   int status;
-  CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status));
-  return WEXITSTATUS(status);
+  CHECK(waitpid(child, &status, 0) == child);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
 }
 
 int main(void) {
@@ -37,7 +45,7 @@ int main(void) {
 #pragma omp target data map(tofrom : value)
   {
     increment();
-    CHECK(status_of_child(increment) == 1);
+    CHECK(status_of_child(increment) == FAILED);
     CHECK(status_of_child(nothing) == 0);
     increment();
   }
