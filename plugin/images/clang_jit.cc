@@ -33,11 +33,12 @@ class Llvm {
 
   /// The version that wrote the bitcode, or failing that a later one.
   explicit Llvm(std::string_view bitcode) {
+    // Each library that is linked in has left its own compiler's name.
     constexpr std::string_view mark = "clang version ";
-    const std::size_t at = bitcode.find(mark);
-    const unsigned wanted = at == std::string_view::npos
-                                ? oldest_llvm
-                                : std::strtoul(std::string(bitcode.substr(at + mark.size(), 3)).c_str(), nullptr, 10);
+    unsigned wanted = oldest_llvm;
+    for (std::size_t at = bitcode.find(mark); at != std::string_view::npos; at = bitcode.find(mark, at + 1))
+      wanted = std::max<unsigned>(wanted,
+                                  std::strtoul(std::string(bitcode.substr(at + mark.size(), 3)).c_str(), nullptr, 10));
     for (version_ = wanted; version_ <= std::max(wanted, newest_llvm); ++version_)
       if ((library_ = dlopen(fmt::format("libLLVM.so.{}.1", version_).c_str(), RTLD_LAZY | RTLD_LOCAL))) return;
     fail("the program was built with -fopenmp-target-jit, and the loader finds no libLLVM.so.{}.1 to compile it with",
