@@ -152,7 +152,11 @@ std::string link(std::string_view object, unsigned version) {
     return posix_spawnp(&child, program.c_str(), &actions, nullptr, const_cast<char* const*>(arguments.data()),
                         environ) == 0;
   };
-  const bool started = starts(fmt::format("ld.lld-{}", version)) || starts("ld.lld");
+  // A plain ld.lld may be too old for the code object's version, and any of these will do.
+  bool started = starts(fmt::format("ld.lld-{}", version));
+  for (unsigned other = newest_llvm; !started && other >= oldest_llvm; --other)
+    started = starts(fmt::format("ld.lld-{}", other));
+  started = started || starts("ld.lld");
   posix_spawn_file_actions_destroy(&actions);
   if (!started) fail("the program was built with -fopenmp-target-jit, which for AMD GPUs needs ld.lld on PATH");
 

@@ -8,7 +8,8 @@
 /* { dg-set-target-env-var OMP_TEAMS_THREAD_LIMIT 64 } */
 /* { dg-set-target-env-var LIBOMPTARGET_SHARED_MEMORY_SIZE 256 } */
 /* { dg-set-target-env-var LIBOMPTARGET_STACK_SIZE 8192 } */
-/* { dg-case heap { !stock } } */
+/* Without LLVM's C library, Clang 22 compiles a heap of 1 MiB into AMD images. */
+/* { dg-case heap { !stock && !(clang >= 22 && amdgcn) } } */
 /* { dg-set-target-env-var LIBOMPTARGET_HEAP_SIZE 33554432 } */
 /* { dg-case heap-overrun { amdgcn && !stock } } */
 /* { dg-set-target-env-var LIBOMPTARGET_HEAP_SIZE 1048576 } */
