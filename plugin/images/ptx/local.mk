@@ -34,6 +34,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/syntax.h \
   plugin/images/ptx/trip_count.cc \
   plugin/images/ptx/trip_count.h \
+  plugin/images/ptx/trunk_calls.cc \
+  plugin/images/ptx/trunk_calls.h \
   plugin/images/ptx_code.cc \
   plugin/images/ptx_geometry.cc \
   plugin/images/ptx_geometry.h \

@@ -8,6 +8,7 @@
 #include "plugin/images/ptx/lean.h"
 #include "plugin/images/ptx/merges.h"
 #include "plugin/images/ptx/support.h"
+#include "plugin/images/ptx/trunk_calls.h"
 
 namespace doorbell::ptx {
 namespace {
@@ -33,7 +34,8 @@ class Rewriter {
     if (is_openmp && enabled(Optimisation::atomics)) replace_functions(program_, lock_replacement);
     if (is_openmp) report_deaths(program_);
     if (is_openmp && enabled(Optimisation::allocator)) keep_teams_off_the_heap(program_);
-    const Names functions = program_.reach(roots_);
+    const Names functions =
+        program_.reach(roots_, [&](Definition& function) { lower_trunk_calls(program_, function); });
     if (enabled(Optimisation::atomics)) convert_merges(program_, without_ours(functions), is_openmp);
 
     LeanBuilder builder(program_, functions);

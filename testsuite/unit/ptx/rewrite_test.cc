@@ -99,6 +99,22 @@ TEST(Rewrite, LeavesAKernelOnGccsRuntimeAndSaysWhy) {
   EXPECT_EQ(rewritten(fork, fork).kernels[0].obstacle, "it calls GOMP_parallel");
 }
 
+TEST(Rewrite, TrunksLoopsRunAsEarlierOnesDo) {
+  const std::string ask = frame(16) +
+                          "{ .param .u64 %a; st.param.u64 [%a],%frame; .param .u64 %b; st.param.u64 [%b],%n;"
+                          "call GOMP_loop_static_worksharing,(%a,%b); }";
+  const std::string loop =
+      "ld.u32 %count,[%frame]; ld.u32 %index,[%frame+4]; div.s32 %q,%n,%count; rem.s32 %t,%n,%count;"
+      "setp.lt.s32 %p,%index,%t; mad.lo.u32 %first,%q,%index,%t; red.add.u32 [%data],1;";
+  const std::string_view routine =
+      ".visible .func GOMP_loop_static_worksharing (.param .u64 %a, .param .u64 %b) { call GOMP_taskwait; ret; }";
+  EXPECT_TRUE(rewritten(fork, ask + loop, routine).kernels[0].lean.value().threads_are_lanes);
+
+  const Rewritten read_later = rewritten(fork, ask + "mov.u32 %n,5;" + loop, routine);
+  EXPECT_TRUE(read_later.kernels[0].lean);
+  EXPECT_THAT(read_later.text, testing::ContainsRegex("st.u32 .%frame[^,]*4.,%omp_get_thread_num"));
+}
+
 TEST(Rewrite, LocalNamesThatCollideStayApart) {
   const Rewritten result = rewritten(
       "call GOMP_taskwait; cvta.const.u64 %r1,$LC0;", "",
