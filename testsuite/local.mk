@@ -22,6 +22,7 @@ EXTRA_DIST += \
   testsuite/newer-rocr \
   testsuite/newer-toolchains \
   testsuite/run-case \
+  testsuite/run-targets \
   testsuite/run-tests \
   testsuite/run-units \
   testsuite/with-libraries
@@ -39,7 +40,11 @@ check-units: $(check_PROGRAMS) $(check_LTLIBRARIES) stage
 check-programs: stage
 	@$(srcdir)/testsuite/run-tests --root='$(ROOT)' $(TESTFLAGS)
 
-CLEAN_FOLDERS += testsuite/output
+.PHONY: check-targets
+check-targets: stage
+	@$(srcdir)/testsuite/run-targets --root='$(ROOT)' $(TESTFLAGS)
+
+CLEAN_FOLDERS += testsuite/output testsuite/targets
 
 # For a machine that has a GPU and no compiler. GPU is a device as run-tests names it.
 GPU = sm_90
