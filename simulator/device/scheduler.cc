@@ -13,8 +13,10 @@
 namespace doorbell::sim {
 namespace {
 
-/// Wave instructions between two looks at the queues. A kernel that needs fewer never wakes a second thread.
+/// Wave instructions between two looks at the queues.
 constexpr int64_t kTurn = 30'000;
+/// A kernel that needs fewer never wakes a second thread.
+constexpr int64_t kFirstTurn = 3'000;
 /// After this many turns, a work-group may be spinning for one that has not started.
 constexpr unsigned kOldAge = 64;
 constexpr unsigned kGroupsPerComputeUnit = 4;
@@ -120,7 +122,7 @@ void Scheduler::take_turn(std::unique_lock<std::mutex>& lock) {
   Crew& crew = *task.crew;
   Dispatch& dispatch = *crew.dispatch;
   const uint64_t before = progress_.core_time();
-  const WorkGroup::Outcome outcome = task.group->run(kTurn);
+  const WorkGroup::Outcome outcome = task.group->run(dispatch.instructions == 0 ? kFirstTurn : kTurn);
   dispatch.core_time += progress_.core_time() - before;
   if (outcome == finished)
     task.group.reset();

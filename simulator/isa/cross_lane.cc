@@ -57,7 +57,7 @@ struct PermuteBackward {
       Batch<u32> received;
       for (size_t lane = 0; lane < kBatch; ++lane)
         received[lane] = sent[(first & ~reach) | ((addresses.at(first, lane) + offset) / 4 & reach)];
-      merge(&wave.registers[step.dst.index + first], received, rest);
+      Simd::merge(&wave.registers[step.dst.index + first], received, rest);
     }
   }
 };
@@ -154,7 +154,7 @@ void add_cross_lane_operations(Table& table) {
                                         .run = [](Wave& wave, const Step& step) { step.wide(wave, step); },
                                         .result = Type::u32,
                                         .sources = {Type::u32, Type::u32, Type::u32},
-                                        .portable = PermuteBackward::all_lanes<void>}));
+                                        .portable = PermuteBackward::all_lanes<Portable>}));
   add("ds_permute_b32", permute_forward, 3);
   add("ds_swizzle_b32", swizzle, 1);
   add("v_permlane16_b32", permute_row<0>, 3);

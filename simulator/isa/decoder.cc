@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include "simulator/isa/table.h"
 
 namespace doorbell::sim {
@@ -32,6 +33,11 @@ Operand Decoder::derive(std::string_view name, const Sources& sources) {
 }
 
 void Decoder::compute(const Semantics& semantics, const Operand& dst, Sources sources, const Operand& flag) {
+  // Compilers multiply by a power of two in this way, which is far more work for the host.
+  if (const auto exponent = static_cast<int32_t>(sources[1].constant);
+      semantics.result == Type::f64 && &semantics == &meaning("v_ldexp_f64") && sources[1].is_constant() &&
+      exponent > -1023 && exponent < 1024)
+    return compute(meaning("v_mul_f64"), dst, {sources[0], Operand::literal(bits(std::ldexp(1.0, exponent)))});
   const auto flush = [&](Type type) {
     return fmt::format(".{}_flush_{}", semantics.kind == Kind::scalar ? 's' : 'v', float_suffix(type));
   };

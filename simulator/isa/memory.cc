@@ -86,7 +86,7 @@ struct Spread {
         far[lane] |= active & (((upper ^ distance >> 31) & flat) | (distance + kReach) / (2 * kReach));
         lows[lane] = distance < lows[lane] ? distance : lows[lane];
         highs[lane] = distance > highs[lane] ? distance : highs[lane];
-        distances[first + lane] = distance;
+        distances[first / kBatch][lane] = distance;
       }
     u32 any_far = 0;
     for (size_t lane = 0; lane < kBatch; ++lane) {
@@ -97,12 +97,44 @@ struct Spread {
     is_near = !any_far;
   }
 
+  /// The host's address that the distances count from, or null unless one piece of memory holds all the accesses.
+  /// Distances in private memory then take in the lanes' own places.
+  std::byte* locate(const Wave& wave, u64 bytes, Use use) {
+    const u64 lowest = leader + least;
+    std::byte* const host = is_near ? find(wave, lowest, i64{most} - least + bytes, use) : nullptr;
+    if (host && lowest >= kPrivateAperture) {
+      const u32 pitch = wave.scratch_per_lane;
+      for (u32 batch = 0; batch < distances.size(); ++batch)
+        for (u32 lane = 0; lane < kBatch; ++lane) distances[batch][lane] += (batch * kBatch + lane) * pitch;
+      most += (kMaxLanes - 1) * pitch;
+    }
+    return host ? host - least : nullptr;
+  }
+
   u64 leader;
   i32 least = 0;
   i32 most = 0;
   bool is_near;  ///< Otherwise the distances mean nothing.
-  alignas(64) i32 distances[kMaxLanes];
+  std::array<Batch<i32>, kMaxLanes / kBatch> distances{};
 };
+
+/// Whether all the wave's lanes access consecutive elements of global memory.
+template <class Simd>
+bool is_row(const Wave& wave, const Step& step, u32 bytes) {
+  if (wave.exec() != wave.all_lanes || step.space != Space::flat) return false;
+  const Column<u32> low(wave, step.src[0]), high(wave, step.src[0].word(1)), displacement(wave, step.src[1]);
+  // The elements follow one another in the vector operand, which must not wrap round.
+  const bool in_base = step.src[0].is_vector();
+  const Column<u32>& moving = in_base ? low : displacement;
+  const u32 start = moving.at(0, 0), upper = high.at(0, 0);
+  if ((in_base && step.src[1].is_vector()) || start > UINT32_MAX - kMaxLanes * bytes) return false;
+  Batch<u32> uneven{};
+  for (u32 first = 0; first < wave.size(); first += kBatch)
+    for (u32 lane = 0; lane < kBatch; ++lane)
+      uneven[lane] |=
+          -u32{((moving.at(first, lane) - start - (first + lane) * bytes) | (high.at(first, lane) ^ upper)) != 0};
+  return !Simd::to_mask(uneven);
+}
 
 /// Moves `count` elements of type T between memory and as many registers.
 template <class T, unsigned count, Use use>
@@ -155,39 +187,57 @@ struct Transfer {
     for_each_lane(wave.exec(), [&](unsigned lane) { in_lane(wave, step, lane); });
   }
 
+  /// One batch of lanes, whose elements follow one another.
+  [[gnu::always_inline]] static void move_row(std::byte* __restrict row, uint32_t* __restrict words) {
+    // The team's next wave is likely to go on where this one stops.
+    for (size_t at = 0; at < kBatch * kBytes; at += 64) __builtin_prefetch(row + kMaxLanes * kBytes + at);
+#pragma GCC ivdep
+    for (size_t lane = 0; lane < kBatch; ++lane) move(row + lane * kBytes, words + lane, kMaxLanes);
+  }
+
+  /// Out of line, because the host reads its indices from memory faster than it takes them out of a vector.
+  [[gnu::noinline]] static void move_scattered(std::byte* host, const Batch<i32>& places, uint32_t* words) {
+#pragma GCC unroll 16
+    for (size_t lane = 0; lane < kBatch; ++lane) {
+      std::byte* const element = host + places[lane];
+      __builtin_prefetch(element + 64);  // A lane may be walking along a row of its own.
+      move(element, words + lane, kMaxLanes);
+    }
+  }
+
   /// Translates once for the whole wave, if all its addresses are near one another in one piece of memory.
   template <class Simd>
   static void all_lanes(Wave& wave, const Step& step) {
     const u64 exec = wave.exec();
     if (!exec) return;
-    const Spread spread(wave, step, exec);
-    const u64 lowest = spread.leader + spread.least, span = i64{spread.most} - spread.least + kBytes;
-    std::byte* host = spread.is_near ? find(wave, lowest, span, use) : nullptr;
-    if (!host) return lane_by_lane(wave, step);
-    host -= spread.least;
-    const u32 pitch = lowest >> 32 == kPrivateAperture >> 32 ? wave.scratch_per_lane : 0;
+    if (is_row<Simd>(wave, step, kBytes))
+      if (std::byte* const row = wave.memory->find(flat_address(wave, step, 0), wave.size() * kBytes, use)) {
+        uint32_t* const words = data(wave, step);
+        for (size_t first = 0, end = wave.size(); first < end; first += kBatch)
+          move_row(row + first * kBytes, words + first);
+        return;
+      }
 
+    Spread spread(wave, step, exec);
+    std::byte* const host = spread.locate(wave, kBytes, use);
+    if (!host) return lane_by_lane(wave, step);
     size_t first = 0;
     for (u64 rest = exec; rest; rest >>= kBatch, first += kBatch) {
       uint32_t* __restrict const words = data(wave, step) + first;
-      Batch<i32> places;
+      const Batch<i32>& places = spread.distances[first / kBatch];
       Batch<u32> apart;
-      const i32 start = spread.distances[first] + first * pitch;
-      for (u32 lane = 0; lane < kBatch; ++lane) {
-        places[lane] = spread.distances[first + lane] + (static_cast<u32>(first) + lane) * pitch;
-        apart[lane] = -u32{places[lane] != static_cast<i32>(start + lane * static_cast<u32>(kBytes))};
-      }
+      for (u32 lane = 0; lane < kBatch; ++lane)
+        apart[lane] = -u32{places[lane] != static_cast<i32>(places[0] + lane * static_cast<u32>(kBytes))};
       if ((rest & kWholeBatch) != kWholeBatch) {
         for_each_lane(rest & kWholeBatch, [&](unsigned lane) { move(host + places[lane], words + lane, kMaxLanes); });
       } else if (!Simd::to_mask(apart)) {
-        std::byte* __restrict const row = host + start;
-        for (size_t lane = 0; lane < kBatch; ++lane) move(row + lane * kBytes, words + lane, kMaxLanes);
-      } else if (use == Use::read && span == kBytes && !pitch) {
+        move_row(host + places[0], words);
+      } else if (use == Use::read && spread.least == spread.most) {
         std::byte* __restrict const variable = host;
+#pragma GCC ivdep
         for (size_t lane = 0; lane < kBatch; ++lane) move(variable, words + lane, kMaxLanes);
       } else {
-#pragma GCC unroll 16
-        for (size_t lane = 0; lane < kBatch; ++lane) move(host + places[lane], words + lane, kMaxLanes);
+        move_scattered(host, places, words);
       }
     }
   }
@@ -207,38 +257,95 @@ void add_transfer(Table& table, std::string_view names) {
   }
 }
 
-/// Neighbouring lanes with one address, as in a reduction, share one atomic operation of the host.
 template <class T, class Op>
-void update(Wave& wave, const Step& step) {
-  const Access access(wave, step);
-  for (u64 rest = access.lanes; rest;) {
-    const unsigned leader = std::countr_zero(rest);
-    const u64 address = access.addresses[leader];
-    u64 run = 0;
-    do run |= rest & -rest, rest &= rest - 1;
-    while (rest && address < kPrivateAperture && access.addresses[std::countr_zero(rest)] == address);
+struct Update {
+  using Word = std::atomic_ref<Bits<T>>;
+  static Word word_at(std::byte* host) { return Word(*reinterpret_cast<Bits<T>*>(host)); }
 
-    std::byte* host = locate(wave, address, leader, sizeof(T), Use::write);
-    if (address % sizeof(T))
-      throw Fault(Fault::Kind::aperture, fmt::format("atomic access to misaligned address {:#x}", address), address);
-    const std::atomic_ref word(*reinterpret_cast<Bits<T>*>(host));
+  /// Applies the operation in each of `lanes`, with one atomic operation of the host.
+  [[gnu::noinline]] static void apply(Wave& wave, const Step& step, std::byte* host, u64 lanes) {
     std::array<T, kMaxLanes> seen;
-    Bits<T> before = word.load();
+    Bits<T> before = word_at(host).load();
     T value;
     do {
       value = from_bits<T>(before);
-      for_each_lane(run, [&](unsigned lane) {
+      for_each_lane(lanes, [&](unsigned lane) {
         seen[lane] = value;
         value = Op{}(value, wave.read<T>(step.src[2], lane), wave.read<T>(step.src[3], lane));
       });
-    } while (!word.compare_exchange_weak(before, bits(value)));
-    for_each_lane(run, [&](unsigned lane) { wave.write(step.dst, lane & step.dst.lane_mask, seen[lane]); });
+    } while (!word_at(host).compare_exchange_weak(before, bits(value)));
+    for_each_lane(lanes, [&](unsigned lane) { wave.write(step.dst, lane & step.dst.lane_mask, seen[lane]); });
   }
-}
+
+  /// Neighbouring lanes with one address, as in a reduction, go together.
+  [[gnu::noinline]] static void in_runs(Wave& wave, const Step& step) {
+    const Access access(wave, step);
+    for (u64 rest = access.lanes; rest;) {
+      const unsigned leader = std::countr_zero(rest);
+      const u64 address = access.addresses[leader];
+      u64 run = 0;
+      do run |= rest & -rest, rest &= rest - 1;
+      while (rest && address < kPrivateAperture && access.addresses[std::countr_zero(rest)] == address);
+
+      std::byte* const host = locate(wave, address, leader, sizeof(T), Use::write);
+      if (address % sizeof(T))
+        throw Fault(Fault::Kind::aperture, fmt::format("atomic access to misaligned address {:#x}", address), address);
+      apply(wave, step, host, run);
+    }
+  }
+
+  static void run(Wave& wave, const Step& step) {
+    const bool is_full = wave.exec() == wave.all_lanes && step.space != Space::scalar;
+    is_full ? step.wide(wave, step) : in_runs(wave, step);
+  }
+
+  /// A locked instruction of the host waits for all that precedes it. So every lane's outcome is worked out first,
+  /// and a lane starts again only if its word has changed meanwhile.
+  template <class Simd>
+  static void all_lanes(Wave& wave, const Step& step) {
+    Spread spread(wave, step, wave.all_lanes);
+    std::byte* const host = spread.locate(wave, sizeof(T), Use::write);
+    const unsigned batches = wave.size() / kBatch;
+    u32 low_bits = spread.leader;
+    for (const Batch<i32>& places : spread.distances)
+      for (const i32 place : places) low_bits |= place;
+    if (!host || low_bits % sizeof(T) || spread.distances[0][0] == spread.distances[0][1]) return in_runs(wave, step);
+
+    const Column<T> data(wave, step.src[2]), expected(wave, step.src[3]);
+    std::array<Batch<Bits<T>>, kMaxLanes / kBatch> before, after;
+    for (size_t batch = 0; batch < batches; ++batch)
+      for (size_t lane = 0; lane < kBatch; ++lane)
+        before[batch][lane] = word_at(host + spread.distances[batch][lane]).load(std::memory_order_relaxed);
+    for (size_t batch = 0; batch < batches; ++batch)
+      for (size_t lane = 0; lane < kBatch; ++lane)
+        after[batch][lane] = bits<T>(
+            Op{}(from_bits<T>(before[batch][lane]), data.at(batch * kBatch, lane), expected.at(batch * kBatch, lane)));
+
+    u64 failed = 0;
+    for (size_t batch = 0; batch < batches; ++batch)
+      for (size_t lane = 0; lane < kBatch; ++lane)
+        if (Bits<T> guess = before[batch][lane];
+            !word_at(host + spread.distances[batch][lane]).compare_exchange_strong(guess, after[batch][lane]))
+            [[unlikely]]
+          failed |= 1ULL << (batch * kBatch + lane);
+
+    for (size_t batch = 0; batch < batches && step.dst.is_vector(); ++batch)
+      for (unsigned word = 0; word < sizeof(T) / 4; ++word) {
+        Batch<u32> part;
+        for (size_t lane = 0; lane < kBatch; ++lane) part[lane] = before[batch][lane] >> 32 * word;
+        Simd::merge(&wave.registers[step.dst.word(word).index + batch * kBatch], part, ~failed >> batch * kBatch);
+      }
+    for_each_lane(failed, [&](unsigned lane) {
+      apply(wave, step, host + spread.distances[lane / kBatch][lane % kBatch], 1ULL << lane);
+    });
+  }
+};
 
 template <class T, class Op>
 constexpr Semantics atomic(Op) {
-  return {.kind = Kind::atomic, .run = update<T, Op>, .result = type_of<T>(), .bytes = sizeof(T)};
+  using Work = Update<T, Op>;
+  return with_simd<Work>(
+      {.kind = Kind::atomic, .run = Work::run, .result = type_of<T>(), .bytes = sizeof(T), .portable = Work::in_runs});
 }
 
 /// `older` is what gfx9 and gfx10 append to the operation, in place of its type.

@@ -124,8 +124,8 @@ struct Handlers<Op, std::index_sequence<n...>, Result, Args...> {
         if constexpr (sizeof(Value) == 8) high[lane] = bits(Out::value(result)) >> 32;
         if constexpr (Out::kFlag) set[lane] = -uint32_t{Out::flag(result)};
       }
-      if constexpr (Out::kValue) merge(dst + first, low, rest);
-      if constexpr (sizeof(Value) == 8) merge(dst + first + kMaxLanes, high, rest);
+      if constexpr (Out::kValue) Simd::merge(dst + first, low, rest);
+      if constexpr (sizeof(Value) == 8) Simd::merge(dst + first + kMaxLanes, high, rest);
       if constexpr (Out::kFlag) flags |= uint64_t{Simd::to_mask(set)} << first;
     }
     if constexpr (Out::kFlag) wave.write(step.flag, 0, flags & exec);

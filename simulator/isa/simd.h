@@ -27,7 +27,17 @@ inline constexpr Batch<uint32_t> kLaneBits = [] {
   return lane_bits;
 }();
 
-struct Avx2 {
+struct Portable {
+  /// Writes the active lanes of a batch.
+  static void merge(uint32_t* __restrict dst, const Batch<uint32_t>& values, uint32_t active) {
+    for (size_t lane = 0; lane < kBatch; ++lane) {
+      const uint32_t value = values[lane], old = dst[lane];
+      dst[lane] = active & kLaneBits[lane] ? value : old;
+    }
+  }
+};
+
+struct Avx2 : Portable {
   /// One bit for each lane, whose value is zero or all ones.
   [[DOORBELL_AVX2]] static uint32_t to_mask(const Batch<uint32_t>& lanes) {
     const auto* signs = reinterpret_cast<const float*>(lanes.data());
@@ -44,6 +54,13 @@ struct Avx2 {
 struct Avx512 {
   [[DOORBELL_AVX512]] static uint32_t to_mask(const Batch<uint32_t>& lanes) {
     return _mm512_movepi32_mask(_mm512_load_si512(lanes.data()));
+  }
+
+  /// A masked store would hold up the next instruction's load.
+  [[DOORBELL_AVX512]] static void merge(uint32_t* dst, const Batch<uint32_t>& values, uint32_t active) {
+    __m512i merged = _mm512_load_si512(values.data());
+    if ((active & kWholeBatch) != kWholeBatch) merged = _mm512_mask_mov_epi32(_mm512_load_si512(dst), active, merged);
+    _mm512_store_si512(dst, merged);
   }
 
   template <class Work>
@@ -92,13 +109,5 @@ class Column<bool> {
  private:
   uint64_t mask_;
 };
-
-/// Writes the active lanes of a batch.
-inline void merge(uint32_t* __restrict dst, const Batch<uint32_t>& values, uint32_t active) {
-  for (size_t lane = 0; lane < kBatch; ++lane) {
-    const uint32_t value = values[lane], old = dst[lane];
-    dst[lane] = active & kLaneBits[lane] ? value : old;
-  }
-}
 
 }  // namespace doorbell::sim

@@ -168,6 +168,20 @@ TEST(Memory, AtomicsTakeLanesInTurn) {
   EXPECT_EQ(newer.v(4), 64);
 }
 
+TEST(Memory, ScatteredAtomicsThatMeetLoseNothing) {
+  const Machine machine;
+  machine.wave->write_scalar(0, Machine::kAddress);
+  // The result replaces the operand, which the lanes that meet must still see.
+  machine.run({"v_and_b32_e32 v1, 31, v0", "v_lshlrev_b32_e32 v1, 3, v1", "v_add_u32_e32 v2, 1, v0",
+               "v_mov_b32_e32 v3, 1", "global_atomic_add_x2 v[2:3], v1, v[2:3], s[0:1] glc"});
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    EXPECT_EQ(machine.memory()[2 * lane], 2 * lane + 34);
+    EXPECT_EQ(machine.memory()[2 * lane + 1], 2);
+    EXPECT_EQ(machine.v<u64>(2, lane), 0);
+    EXPECT_EQ(machine.v<u64>(2, lane + 32), (1ULL << 32) + lane + 1);
+  }
+}
+
 TEST(Memory, FaultsNameTheAddress) {
   const Machine machine;
   machine.wave->write_scalar(0, Machine::kAddress + kPageSize - 8);
