@@ -79,6 +79,9 @@ static INLINE T integer_operation(T a, T b) {
 template <int op, class T>
 static INLINE T float_operation(T a, T b) {
   constexpr bool single = sizeof(T) == 4;
+#if __GNUC__ >= 14  // Its library takes the root of infinity to be NaN, in a vector.
+  a = op == 7 && a * a == static_cast<T>(__builtin_inf()) ? 2 : a;
+#endif
   switch (op) {
     case 0:
     case 1: return a + b;
