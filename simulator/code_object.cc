@@ -36,6 +36,27 @@ std::vector<Elf64_Phdr> segments(std::string_view bytes) {
   return found;
 }
 
+struct Symbol : Elf64_Sym {
+  bool covers(uint64_t offset) const { return offset - st_value < st_size; }
+  std::string_view name;
+};
+
+/// Those of the full table, which is not loaded.
+std::vector<Symbol> symbols_of(std::string_view elf) {
+  std::vector<Symbol> symbols;
+  const auto header = record<Elf64_Ehdr>(elf, 0);
+  for (unsigned i = 0; i < header.e_shnum; ++i) {
+    const auto section = record<Elf64_Shdr>(elf, header.e_shoff, i);
+    if (section.sh_type != SHT_SYMTAB) continue;
+    const auto names = record<Elf64_Shdr>(elf, header.e_shoff, section.sh_link);
+    for (uint64_t k = 1; k < section.sh_size / sizeof(Elf64_Sym); ++k) {
+      const auto symbol = record<Elf64_Sym>(elf, section.sh_offset, k);
+      symbols.push_back({symbol, string_at(elf, names.sh_offset + symbol.st_name)});
+    }
+  }
+  return symbols;
+}
+
 }  // namespace
 
 std::vector<std::string_view> embedded_code_objects(const LoadedObject& object) {
@@ -100,19 +121,36 @@ std::optional<std::string> LoadedCode::kernel_name(uint64_t descriptor) const {
 
 std::string LoadedCode::location(uint64_t pc) const {
   const uint64_t offset = pc - base_;
-  const std::string_view elf = file();
-  const auto header = record<Elf64_Ehdr>(elf, 0);
-  for (unsigned i = 0; i < header.e_shnum; ++i) {
-    const auto section = record<Elf64_Shdr>(elf, header.e_shoff, i);
-    if (section.sh_type != SHT_SYMTAB) continue;
-    const auto names = record<Elf64_Shdr>(elf, header.e_shoff, section.sh_link);
-    for (uint64_t k = 0; k < section.sh_size / sizeof(Elf64_Sym); ++k) {
-      const auto symbol = record<Elf64_Sym>(elf, section.sh_offset, k);
-      if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && offset - symbol.st_value < symbol.st_size)
-        return fmt::format("{}+{:#x}", string_at(elf, names.sh_offset + symbol.st_name), offset - symbol.st_value);
-    }
-  }
+  for (const Symbol& symbol : symbols_of(file()))
+    if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.covers(offset))
+      return fmt::format("{}+{:#x}", symbol.name, offset - symbol.st_value);
   return fmt::format("offset {:#x}", offset);
+}
+
+bool LoadedCode::is_padding(uint64_t address) const {
+  const uint64_t offset = address - base_;
+  if (offset >= ((image_.size() + kPageSize - 1) & -kPageSize)) return false;
+  const std::vector<Symbol> symbols = symbols_of(file());
+  const auto is_local_object = [](const Symbol& symbol) {
+    return symbol.st_info == ELF64_ST_INFO(STB_LOCAL, STT_OBJECT);
+  };
+  // Assembler code may leave a variable's size out.
+  const auto claims = [offset](const Symbol& symbol) {
+    return symbol.covers(offset) || (symbol.st_size == 0 && offset - symbol.st_value < sizeof(uint64_t));
+  };
+  return std::ranges::any_of(symbols, is_local_object) && std::ranges::none_of(symbols, claims);
+}
+
+std::string_view LoadedCode::metadata() const {
+  constexpr uint32_t kMetadataNote = 32;
+  for (const Elf64_Phdr& segment : segments(image_))
+    for (uint64_t at = segment.p_vaddr; segment.p_type == PT_NOTE && at < segment.p_vaddr + segment.p_filesz;) {
+      const auto note = record<Elf64_Nhdr>(image_, at);
+      at += sizeof note + ((note.n_namesz + 3) & -4U);
+      if (note.n_type == kMetadataNote) return image_.substr(std::min<uint64_t>(at, image_.size()), note.n_descsz);
+      at += (note.n_descsz + 3) & -4U;
+    }
+  return {};
 }
 
 }  // namespace doorbell::sim

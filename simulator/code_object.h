@@ -35,6 +35,12 @@ class LoadedCode {
   /// "function+0x1c", or the offset in the code object where the function is unknown.
   std::string location(uint64_t pc) const;
 
+  /// Whether no symbol covers an address in the code object's pages. False if the symbols are not all there.
+  bool is_padding(uint64_t address) const;
+
+  /// The note that describes the kernels, in MessagePack. Empty if there is none.
+  std::string_view metadata() const;
+
  private:
   LoadedCode(uint64_t base, std::string_view image) : base_(base), image_(image) {}
 

@@ -2,7 +2,7 @@
 noinst_LTLIBRARIES += simulator/libsimulator.la
 dropin_LTLIBRARIES += simulator/libdoorbell-sim.la
 
-SIMULATOR_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/simulator/include
+SIMULATOR_CPPFLAGS = $(AM_CPPFLAGS) $(JSON_CFLAGS) -I$(top_srcdir)/simulator/include
 
 simulator_libsimulator_la_CPPFLAGS = $(SIMULATOR_CPPFLAGS)
 # A multiplication and an addition must round separately unless the instruction fuses them. The other flags let the
@@ -12,9 +12,13 @@ simulator_libsimulator_la_LIBADD = $(DW_LIBS) $(ELF_LIBS) $(FMT_LIBS) -ldl
 simulator_libsimulator_la_SOURCES = \
   simulator/address_space.cc \
   simulator/address_space.h \
+  simulator/checker/borders.cc \
+  simulator/checker/borders.h \
   simulator/checker/calls.h \
   simulator/checker/checker.cc \
   simulator/checker/checker.h \
+  simulator/checker/code_facts.cc \
+  simulator/checker/code_facts.h \
   simulator/checker/launch.cc \
   simulator/checker/launch.h \
   simulator/checker/races.h \
@@ -24,10 +28,14 @@ simulator_libsimulator_la_SOURCES = \
   simulator/checker/regions.h \
   simulator/checker/report.cc \
   simulator/checker/report.h \
+  simulator/checker/source.cc \
+  simulator/checker/source.h \
   simulator/checker/standstill.cc \
   simulator/checker/standstill.h \
   simulator/checker/team.cc \
   simulator/checker/team.h \
+  simulator/checker/team_order.cc \
+  simulator/checker/team_races.cc \
   simulator/checker/team_regions.cc \
   simulator/checker/team_twins.cc \
   simulator/checker/twin.cc \

@@ -5,6 +5,7 @@
 
 namespace doorbell::sim {
 
+class AddressSpace;
 class Dispatch;
 class WorkGroup;
 struct Step;
@@ -39,8 +40,10 @@ class Observer {
   virtual std::unique_ptr<GroupObserver> group_began(const WorkGroup&) = 0;
 
   /// The DMA engine is about to move or fill memory. ROCr also copies with kernels, which have no name.
-  virtual void copy(uint64_t to, uint64_t from, uint64_t size) = 0;
-  virtual void fill(uint64_t to, uint64_t size) = 0;
+  virtual void copy(const AddressSpace&, uint64_t to, uint64_t from, uint64_t size) = 0;
+  virtual void fill(const AddressSpace&, uint64_t to, uint64_t size) = 0;
+  /// The move is done, and nobody has been told.
+  virtual void copied(const AddressSpace&, uint64_t to, uint64_t size) = 0;
 };
 
 }  // namespace doorbell::sim

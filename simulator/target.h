@@ -20,6 +20,8 @@ struct Target {
   bool is_cdna3() const { return version / 100 == 904 || version / 100 == 905; }
   /// Whether the three work-item IDs arrive in one register.
   bool packs_work_item_ids() const { return version == 90010 || is_cdna3() || generation() >= 11; }
+  /// Whether Clang's relaxed atomic stores differ from ordinary ones.
+  bool marks_atomic_stores() const { return is_cdna3() || generation() >= 12; }
   /// The rate of the clock behind omp_get_wtime, which GCC's device library takes for granted.
   uint64_t real_time_hertz() const { return generation() >= 11 ? 100'000'000 : 27'000'000; }
 };

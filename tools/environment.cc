@@ -20,6 +20,7 @@ namespace {
 constexpr const char* simulator = "libdoorbell-sim.so";
 constexpr const char* shim = "libdoorbell-gomp.so";
 constexpr const char* clang_front = "libdoorbell-clang.so";
+constexpr const char* informant = "libdoorbell-check.so";
 /// Holds the ID of a process that has restarted, which its children do not share.
 constexpr const char* restarted_mark = "_DOORBELL_RESTARTED";
 
@@ -33,7 +34,7 @@ constexpr LoaderList preloads{"LD_PRELOAD", ": "};
 
 bool is_ours(const std::string& entry) {
   return entry.ends_with(simulator) || entry.ends_with(shim) || entry.ends_with(clang_front) ||
-         entry == dropin_folder() || entry.starts_with(dropin_folder() + "/");
+         entry.ends_with(informant) || entry == dropin_folder() || entry.starts_with(dropin_folder() + "/");
 }
 
 /// Puts `entries` first, in place of any that an enclosing `doorbell run` or `doorbell env` put there.
@@ -87,6 +88,7 @@ void enter_environment(const OptionValues& values, const CommandLine& command) {
   const auto evades = [](const std::string& word) { return rpath_holds_llvm_runtime(find_program(word)); };
   if (chosen.runtime != RuntimeChoice::stock && std::ranges::any_of(command, evades))
     libraries.push_back(preload(clang_front));
+  if (chosen.runtime != RuntimeChoice::stock && chosen.check) libraries.push_back(preload(informant));
   if (choose_simulation(chosen)) {
     libraries.push_back(preload(simulator));
     if (by_name && folders.empty()) folders.push_back(folder + "/simulator");

@@ -243,7 +243,8 @@ Mapping& Planner::create(const Item& item) {
   bool has_room_from_base = false;
   const Placement placement = structure_.last ? Placement{structure_.block, host.begin + structure_.displacement}
                                               : place_members(item, has_room_from_base);
-  Mapping& mapping = table_->create(host, placement.address, Mapping::Life::counted, item.name);
+  Mapping& mapping = table_->create(host, placement.address, Mapping::Life::counted, item.name,
+                                    item.kind == Kind::pointer || item.has(Item::descriptor));
   if (item.kind == Kind::storage) mapping.base -= item.bias;
   mapping.has_room_from_base = has_room_from_base;
   if (structure_.last && structure_.leader) {

@@ -12,8 +12,9 @@ const Mapping* Table::stored_at(DeviceRange range) const {
   return nullptr;
 }
 
-Mapping& Table::create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name) {
-  if (observed()) publish(&Observer::mapped, {device_, pointer_to(host.begin), {device, host.bytes()}, name});
+Mapping& Table::create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name, bool is_hidden) {
+  if (observed())
+    publish(&Observer::mapped, {device_, pointer_to(host.begin), {device, host.bytes()}, name, is_hidden});
   return mappings_.try_emplace(host.end, host, device, life).first->second;
 }
 

@@ -136,7 +136,8 @@ class Table {
   const std::pmr::map<HostAddress, Mapping>& mappings() const { return mappings_; }
 
   /// Every mapping begins here. The range is not empty and overlaps no other.
-  Mapping& create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name = nullptr);
+  Mapping& create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name = nullptr,
+                  bool is_hidden = false);
   Block& make_block(DeviceAddress address) { return *nodes_.make<Block>(address); }
   /// Every mapping ends here, with its structure's other members. Returns device memory that is now unused, or 0.
   DeviceAddress remove(Mapping& leader);

@@ -6,6 +6,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "plugin/check/openacc.h"
 #include "plugin/core/device.h"
 #include "plugin/core/error.h"
 #include "plugin/core/events.h"
@@ -28,6 +29,13 @@ class Informant final : public Observer {
 
   void allocated(const AllocationEvent& event) override {
     if (!event.device.info().simulated) return;
+    if (const LoneVariable* variable = lone_variable;
+        variable && event.range.bytes - variable->bytes < variable->alignment) {
+      const char* const site = names_.of_construct({1, variable->site}).text.c_str();
+      checker_.allocate(event.range.address, event.range.bytes, event.guard, false, site);
+      return checker_.map(round_up(event.range.address, variable->alignment), variable->bytes,
+                          address_of(variable->host), static_variable(variable->host).c_str(), site, false);
+    }
     const bool is_whole = current_origin().site.kind == ConstructKind::routine;
     checker_.allocate(event.range.address, event.range.bytes, event.guard, is_whole, construct());
   }
@@ -38,7 +46,8 @@ class Informant final : public Observer {
   void mapped(const MappingEvent& event) override {
     if (!event.device.info().simulated) return;
     const std::string name = event.name != nullptr ? trace::variable_name(event.name) : static_variable(event.host);
-    checker_.map(event.range.address, event.range.bytes, address_of(event.host), name.c_str(), construct());
+    checker_.map(event.range.address, event.range.bytes, address_of(event.host), name.c_str(), construct(),
+                 event.is_hidden);
   }
   void unmapped(const MappingEvent& event) override { checker_.unmap(event.range.address); }
 

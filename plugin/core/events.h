@@ -65,6 +65,7 @@ struct MappingEvent {
   const void* host;
   DeviceRange range;
   const char* name = nullptr;  ///< The variable's, or Clang's ";name;file;line;column;;".
+  bool is_hidden = false;      ///< A pointer or an array descriptor, which the compiler maps beside the variable.
 };
 
 struct TransferEvent {

@@ -17,8 +17,9 @@ class CheckerCalls {
   /// The allocation and its guards are the runtime's, to use as it likes.
   virtual void forget(uint64_t address) = 0;
 
-  /// A mapping outside every allocation is a variable of the code object.
-  virtual void map(uint64_t address, uint64_t bytes, uint64_t host, const char* name, const char* site) = 0;
+  /// A mapping outside every allocation is a variable of the code object. A hidden one is the compiler's own doing.
+  virtual void map(uint64_t address, uint64_t bytes, uint64_t host, const char* name, const char* site,
+                   bool is_hidden) = 0;
   /// Copies from the mapping may still follow.
   virtual void unmap(uint64_t address) = 0;
 

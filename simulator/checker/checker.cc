@@ -49,6 +49,7 @@ void Checker::allocated(uint64_t address, uint64_t size, bool device_memory) {
 }
 
 void Checker::freed(uint64_t address, uint64_t size) {
+  facts.forget(address, size);
   const std::lock_guard lock(mutex_);
   device_memory_.erase(address + size);
   copy_kernels_.erase(copy_kernels_.lower_bound(address), copy_kernels_.lower_bound(address + size));
@@ -71,7 +72,7 @@ void Checker::dispatch_began(const Dispatch& dispatch) {
 
 void Checker::dispatch_ended(const Dispatch& dispatch) {
   const std::lock_guard lock(mutex_);
-  launches_.erase(&dispatch);
+  if (const auto launch = launches_.extract(&dispatch)) launch.mapped()->borders.warn(dispatch.gpu.memory, regions);
 }
 
 std::unique_ptr<GroupObserver> Checker::group_began(const WorkGroup& group) {
@@ -81,7 +82,7 @@ std::unique_ptr<GroupObserver> Checker::group_began(const WorkGroup& group) {
   return std::make_unique<Team>(*this, launch, group);
 }
 
-void Checker::check_copy(const Place& place, uint64_t address, uint64_t size, bool writes) {
+void Checker::check_copy(const AddressSpace& memory, const Place& place, uint64_t address, uint64_t size, bool writes) {
   if (!place.region) return;
   const uint64_t allowed = place.is_forbidden ? 0 : place.begin + place.size - address;
   if (size > allowed) {
@@ -92,7 +93,7 @@ void Checker::check_copy(const Place& place, uint64_t address, uint64_t size, bo
     size = allowed;
   }
   if (writes) return place.region->copied_in(address, size);
-  place.region->copied_out(address, size);
+  place.region->copied_out(memory, address, size);
   if (place.size > kLargestScalar && place.region->last_changed) raise(fetched_, next_team_.load());
 }
 
@@ -102,14 +103,18 @@ void Checker::warn() {
   if (warnings.size() > kMostWarnings) say(fmt::format("check: {} more warnings", warnings.size() - kMostWarnings));
 }
 
-void Checker::copy(uint64_t to, uint64_t from, uint64_t size) {
-  check_copy(regions.find(from), from, size, false);
-  fill(to, size);
+void Checker::copy(const AddressSpace& memory, uint64_t to, uint64_t from, uint64_t size) {
+  check_copy(memory, regions.find(from), from, size, false);
+  fill(memory, to, size);
 }
 
-void Checker::fill(uint64_t to, uint64_t size) {
+void Checker::copied(const AddressSpace& memory, uint64_t to, uint64_t size) {
+  if (const Place place = regions.find(to); place.region) place.region->find_marks(memory, to, size);
+}
+
+void Checker::fill(const AddressSpace& memory, uint64_t to, uint64_t size) {
   standstill.disturb();
-  check_copy(regions.find(to), to, size, true);
+  check_copy(memory, regions.find(to), to, size, true);
 }
 
 }  // namespace doorbell::sim

@@ -8,13 +8,13 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "simulator/checker/code_facts.h"
+#include "simulator/checker/launch.h"
 #include "simulator/checker/regions.h"
 #include "simulator/checker/standstill.h"
 #include "simulator/observer.h"
 
 namespace doorbell::sim {
-
-class Launch;
 
 /// Stops the program at its first mistake on a simulated GPU.
 class Checker final : public Observer {
@@ -27,12 +27,13 @@ class Checker final : public Observer {
   void dispatch_began(const Dispatch& dispatch) override;
   void dispatch_ended(const Dispatch& dispatch) override;
   std::unique_ptr<GroupObserver> group_began(const WorkGroup& group) override;
-  void copy(uint64_t to, uint64_t from, uint64_t size) override;
-  void fill(uint64_t to, uint64_t size) override;
+  void copy(const AddressSpace& memory, uint64_t to, uint64_t from, uint64_t size) override;
+  void copied(const AddressSpace& memory, uint64_t to, uint64_t size) override;
+  void fill(const AddressSpace& memory, uint64_t to, uint64_t size) override;
 
   bool is_device_memory(uint64_t address);
   /// One side of a copy, by the DMA engine or by a kernel that does its work. `place` is where it starts.
-  void check_copy(const Place& place, uint64_t address, uint64_t size, bool writes);
+  void check_copy(const AddressSpace& memory, const Place& place, uint64_t address, uint64_t size, bool writes);
   void warn();
 
   /// Held from the check of a store to its end, so that a second store of the same value finds that value there.
@@ -40,16 +41,13 @@ class Checker final : public Observer {
 
   Regions regions;
   Standstill standstill;
+  CodeFacts facts;
 
  private:
   Checker();
   ~Checker() override;
 
-  struct alignas(64) StoreLock {
-    std::mutex mutex;
-  };
-
-  std::array<StoreLock, 509> store_locks_;
+  std::array<PaddedMutex, 509> store_locks_;
   std::mutex mutex_;
   std::map<uint64_t, uint64_t> device_memory_;  ///< From the end of each range to its start.
   std::map<uint64_t, bool> copy_kernels_;       ///< By descriptor, for each kernel seen.

@@ -27,7 +27,8 @@ Launch::Launch(const Dispatch& dispatch, bool is_copy, uint64_t first_team)
     : dispatch(dispatch),
       style(is_copy ? Style::copy : style_of(dispatch)),
       first_team(first_team),
-      stamped_teams(first_team + dispatch.group_count <= Stamp::kTeams ? dispatch.group_count : 0) {}
+      stamped_teams(first_team + dispatch.group_count <= Stamp::kTeams ? dispatch.group_count : 0),
+      marks_atomic_stores(style == Style::waves || dispatch.gpu.target.marks_atomic_stores()) {}
 
 void Launch::signal(uint64_t address, uint32_t team) {
   std::atomic<uint32_t>& slot = signallers_[slot_of(address)];

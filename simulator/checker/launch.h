@@ -3,10 +3,16 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 
+#include "simulator/checker/borders.h"
 #include "simulator/device/dispatch.h"
 
 namespace doorbell::sim {
+
+struct alignas(64) PaddedMutex {
+  std::mutex mutex;
+};
 
 /// What the teams of one dispatch share.
 class Launch {
@@ -37,6 +43,9 @@ class Launch {
     return signaller != 0 && signaller != team + 1;
   }
 
+  /// In Style::lanes, held by a team from the check of a store to its end. Teams may share one.
+  std::mutex& store_lock(uint64_t team) { return store_locks_[team % store_locks_.size()].mutex; }
+
   /// For Style::waves.
   Stack stack_of(const Wave& wave, uint64_t team) const;
 
@@ -44,6 +53,8 @@ class Launch {
   const Style style;
   const uint64_t first_team;
   const uint64_t stamped_teams;  ///< 0 once the series has run out, and races go unnoticed.
+  const bool marks_atomic_stores;
+  Borders borders;
 
  private:
   static constexpr uint32_t kSeveral = UINT32_MAX;
@@ -52,6 +63,7 @@ class Launch {
 
   alignas(64) std::atomic<uint64_t> clock_ = 0;
   alignas(64) std::array<std::atomic<uint32_t>, 1 << kSlotBits> signallers_{};
+  std::array<PaddedMutex, 61> store_locks_;
 };
 
 }  // namespace doorbell::sim

@@ -30,6 +30,11 @@ struct Stamp {
 /// A word's history is read and written by several host threads at once. At worst an access is forgotten.
 inline Stamp load(const Stamp& stamp) { return {__atomic_load_n(&stamp.bits, __ATOMIC_RELAXED)}; }
 inline void store(Stamp& stamp, uint64_t bits) { __atomic_store_n(&stamp.bits, bits, __ATOMIC_RELAXED); }
+/// Stores a stamp. A thread that goes through a word byte by byte is remembered for all of them.
+inline void record(Stamp& history, Stamp mine) {
+  const uint64_t earlier = load(history).bits;
+  store(history, (earlier ^ mine.bits) <= Stamp::kWholeWord ? earlier | mine.bits : mine.bits);
+}
 
 /// What one wave has seen of its launch.
 struct Horizon {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace doorbell::sim {
 namespace {
@@ -12,6 +13,12 @@ constexpr uint64_t kLargestAccess = 64;
 constexpr uint64_t kSmallHistory = 16 << 10;
 
 std::string by(const char* verb, const char* site) { return site ? fmt::format(", {} by {}", verb, site) : ""; }
+
+uint64_t eight_bytes(const void* from) {
+  uint64_t bytes;
+  std::memcpy(&bytes, from, sizeof bytes);
+  return bytes;
+}
 
 }  // namespace
 
@@ -84,9 +91,26 @@ void Region::copied_in(uint64_t at, uint64_t size) {
   std::fill_n(state(at), size, Byte::settled);
 }
 
-void Region::copied_out(uint64_t at, uint64_t size) {
+void Region::copied_out(const AddressSpace& memory, uint64_t at, uint64_t size) {
   raise(was_copied, true);
   std::replace(state(at), state(at + size), Byte::unread, Byte::settled);
+  const uint64_t first = std::max(at & -8ULL, (begin + 7) & -8ULL),
+                 last = std::min((at + size + 7) & -8ULL, end & -8ULL);
+  if (kind == Kind::variable || first >= last || !std::memchr(state(first), 0, last - first)) return;
+  static_assert(Byte::unwritten == Byte{0});
+  std::byte* const contents = memory.find(first, last - first, Use::write);
+  for (uint64_t word = first; contents && word < last; word += sizeof kMark)
+    if (eight_bytes(state(word)) == 0) std::memcpy(contents + (word - first), &kMark, sizeof kMark);
+}
+
+void Region::find_marks(const AddressSpace& memory, uint64_t at, uint64_t size) const {
+  // The other half of a mark may have come a moment earlier.
+  const uint64_t first = std::max((at & -4ULL) - 4, (begin + 3) & -4ULL), last = std::min(at + size + 4, end);
+  if (kind == Kind::variable || first + sizeof kMark > last) return;
+  const std::byte* const contents = memory.find(first, last - first, Use::read);
+  for (uint64_t word = first; contents && word + sizeof kMark <= last; word += 4)
+    if (eight_bytes(contents + (word - first)) == kMark) [[unlikely]]
+      std::fill_n(state(word), sizeof kMark, Byte::unwritten);
 }
 
 uint64_t Region::unread_bytes(const Mapping& mapping) const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "simulator/address_space.h"
 #include "simulator/checker/races.h"
 #include "simulator/host.h"
 
@@ -14,6 +15,7 @@ struct Mapping {
   uint64_t device, bytes, host;
   std::string name;
   const char* site;
+  bool is_hidden;
 
   /// "the mapping of 'a', host [0x10, 0x20) (16 bytes), made by ...".
   std::string describe() const;
@@ -37,6 +39,9 @@ class Region {
     variable,  ///< In a code object, which has initialised it.
   };
 
+  /// A NaN as one double, and as two floats.
+  static constexpr uint64_t kMark = 0x7ffd'b3a6'7fe9'4c5d;
+
   Region(Kind kind, uint64_t address, uint64_t bytes, uint64_t guard, const char* site);
 
   void add(Mapping mapping);
@@ -51,7 +56,10 @@ class Region {
   Stamp* last_read(uint64_t at) const { return reads_ + (at - origin_) / 4; }
 
   void copied_in(uint64_t at, uint64_t size);
-  void copied_out(uint64_t at, uint64_t size);
+  /// Fills what was never written with kMark first, so that it is known again wherever copies take it.
+  void copied_out(const AddressSpace& memory, uint64_t at, uint64_t size);
+  /// Follows `copied_in`, once the bytes have arrived.
+  void find_marks(const AddressSpace& memory, uint64_t at, uint64_t size) const;
   /// How much of a mapping kernels have written and nothing has read.
   uint64_t unread_bytes(const Mapping& mapping) const;
 

@@ -43,7 +43,7 @@ void Regions::forget(uint64_t address) {
   ++version_;
 }
 
-void Regions::map(uint64_t address, uint64_t bytes, uint64_t host, const char* name, const char* site) {
+void Regions::map(uint64_t address, uint64_t bytes, uint64_t host, const char* name, const char* site, bool is_hidden) {
   const std::lock_guard lock(mutex_);
   Region* region = around(address);
   if (!region) {
@@ -51,7 +51,7 @@ void Regions::map(uint64_t address, uint64_t bytes, uint64_t host, const char* n
     if (bytes == 0 || (next != regions_.end() && low_end(*next->second) < address + bytes)) return;
     region = (regions_[address + bytes] = std::make_shared<Region>(Kind::variable, address, bytes, 0, nullptr)).get();
   }
-  region->add({address, bytes, host, name, region->kind == Kind::variable ? nullptr : site});
+  region->add({address, bytes, host, name, region->kind == Kind::variable ? nullptr : site, is_hidden});
   ++version_;
 }
 
@@ -71,7 +71,10 @@ Place Regions::find(uint64_t address) const {
   const uint64_t gap_end = next == regions_.end() ? UINT64_MAX : low_end(*next->second);
   if (address < gap_end || next == regions_.end()) {
     const uint64_t gap = next == regions_.begin() ? 0 : std::prev(next)->first;
-    return {gap, gap_end - gap, nullptr};
+    Place place{gap, gap_end - gap, nullptr};
+    place.follows_variable = gap != 0 && std::prev(next)->second->kind == Kind::variable;
+    place.precedes_variable = next != regions_.end() && next->second->kind == Kind::variable;
+    return place;
   }
   const Region& region = *next->second;
   if (region.is_released || address < region.begin || address >= region.end) return {address, 1, next->second, true};
@@ -102,7 +105,19 @@ std::string Regions::locate_on_host(uint64_t address) const {
   return "";
 }
 
+std::string Regions::describe(uint64_t address) const {
+  const std::shared_lock lock(mutex_);
+  const Region* const region = around(address);
+  return region ? region->describe(address) : "a variable";
+}
+
+void Regions::warn(const std::string& key, const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  warnings_.try_emplace(key, Warning{text, 1, UINT64_MAX});
+}
+
 void Regions::warn(const Mapping& mapping, const char* kind, const std::string& text, uint64_t changed) {
+  if (mapping.is_hidden) return;
   Warning& warning =
       warnings_[fmt::format("{} {} {} {}", kind, mapping.site ? mapping.site : "", mapping.name, mapping.bytes)];
   if (warning.count++ == 0) warning.text = text;

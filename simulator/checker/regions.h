@@ -21,6 +21,7 @@ struct Place {
   std::shared_ptr<Region> region;  ///< Null where the runtime has declared nothing.
   bool is_forbidden = false;       ///< A guard, or released memory.
   bool is_variable = false;
+  bool follows_variable = false, precedes_variable = false;  ///< Only where there is no region.
 };
 
 /// The program's memory on all GPUs, whose addresses never overlap. Any thread may call any member.
@@ -29,7 +30,8 @@ class Regions final : public CheckerCalls {
   void allocate(uint64_t address, uint64_t bytes, uint64_t guard, bool is_whole, const char* site) override;
   void release(uint64_t address, const char* site) override;
   void forget(uint64_t address) override;
-  void map(uint64_t address, uint64_t bytes, uint64_t host, const char* name, const char* site) override;
+  void map(uint64_t address, uint64_t bytes, uint64_t host, const char* name, const char* site,
+           bool is_hidden) override;
   void unmap(uint64_t address) override;
 
   Place find(uint64_t address) const;
@@ -42,7 +44,11 @@ class Regions final : public CheckerCalls {
   std::string locate(uint64_t address) const;
   /// The same for a host address that a kernel has used: the mapping that it belongs to, or lies just outside.
   std::string locate_on_host(uint64_t address) const;
+  /// Names the mapping at an address.
+  std::string describe(uint64_t address) const;
 
+  /// Adds to `warnings`, unless there is one with this key.
+  void warn(const std::string& key, const std::string& text);
   /// Changes that nobody copied back, and mappings never released. `fetched` is when the program last copied an array
   /// to the host, in the units of Region::last_changed.
   std::vector<std::string> warnings(uint64_t fetched);

@@ -1,12 +1,11 @@
 #include "simulator/checker/report.h"
 
-#include <elfutils/libdw.h>
 #include <fmt/core.h>
 
 #include <cstdio>
-#include <memory>
 #include <mutex>
 
+#include "simulator/checker/source.h"
 #include "simulator/code_object.h"
 #include "simulator/host.h"
 
@@ -15,34 +14,13 @@ namespace {
 
 constexpr size_t kMostCalls = 8;
 
-/// Empty without debugging information.
-std::string source_line(std::string file, uint64_t offset) {
-  elf_version(EV_CURRENT);
-  const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_memory(file.data(), file.size()), elf_end);
-  const std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf(dwarf_begin_elf(elf.get(), DWARF_C_READ, nullptr),
-                                                           dwarf_end);
-  Dwarf_Die die;
-  for (Dwarf_CU* unit = nullptr; dwarf_get_units(dwarf.get(), unit, &unit, nullptr, nullptr, &die, nullptr) == 0;) {
-    if (dwarf_haspc(&die, offset) != 1) continue;
-    // Code that the compiler made up has line 0, and belongs to what comes before.
-    for (Dwarf_Line* line; (line = dwarf_getsrc_die(&die, offset)); --offset) {
-      int number = 0;
-      dwarf_lineno(line, &number);
-      const char* const source = dwarf_linesrc(line, nullptr, nullptr);
-      if (number != 0 && source) return fmt::format("{}:{}", source, number);
-      dwarf_lineaddr(line, &offset);
-    }
-  }
-  return "";
-}
-
 }  // namespace
 
 std::string source_location(const AddressSpace& memory, uint64_t pc) {
   const std::optional<LoadedCode> code = LoadedCode::around(memory, pc);
   if (!code) return fmt::format("{:#x}", pc);
-  const std::string line = source_line(std::string(code->file()), pc - code->base());
-  return line.empty() ? code->location(pc) : fmt::format("{} ({})", line, code->location(pc));
+  const std::optional<SourcePosition> position = Source(memory, pc).position();
+  return position ? fmt::format("{}:{} ({})", position->name, position->line, code->location(pc)) : code->location(pc);
 }
 
 std::string backtrace(const AddressSpace& memory, uint64_t pc, std::span<const uint64_t> returns) {

@@ -52,6 +52,9 @@ Team::Team(Checker& checker, Launch& launch, const WorkGroup& group)
       group_(group),
       number_(linear(group.id(), launch.dispatch.groups)),
       members_(count_waves(group)),
+      has_barriers_(members_.size() > 1 || launch.style != Style::lanes ||
+                    checker.facts.has_barriers(launch.dispatch.gpu.memory, launch.dispatch.packet.kernel_object,
+                                               launch.dispatch.wave_size())),
       circling_(checker.standstill, members_.size()) {}
 
 void Team::run(Wave& wave, const Step*& blamed, const Step* end) {
@@ -59,10 +62,14 @@ void Team::run(Wave& wave, const Step*& blamed, const Step* end) {
   Member& member = members_[wave.index];
   const uint64_t follows = wave.pc;
   const Step* step = blamed;
+  // Clang's own barriers sleep, and then poll LDS with an ordinary load.
+  if (std::exchange(member.has_slept, false)) member.horizon = launch_.tick();
   try {
     for (; step != end; ++step) {
       if (step->semantics->bytes)
-        access(wave, member, *step);
+        access(wave, member, *step, end);
+      else if (step->semantics->kind == Kind::fence)
+        step->run(wave, *step), acquire(member);
       else if (!member.twin) [[likely]]
         step->run(wave, *step);
       else if (const unsigned lane = member.twin->compute(wave, *step); lane != Twin::kAgreed)
@@ -76,20 +83,22 @@ void Team::run(Wave& wave, const Step*& blamed, const Step* end) {
 
   const Semantics& last = *end[-1].semantics;
   if (last.kind != Kind::control) return;
+  member.has_slept =
+      launch_.style == Style::lanes && wave.state == Wave::State::sleeping && last.sources[0] == Type::none;
   if (last.result == Type::u64)
     member.returns.push_back(follows);
   else if (last.sources[0] == Type::u64 && !member.returns.empty() && member.returns.back() == wave.pc)
     member.returns.pop_back();
 }
 
-void Team::access(Wave& wave, Member& member, const Step& step) {
+void Team::access(Wave& wave, Member& member, const Step& step, const Step* end) {
   const Kind kind = step.semantics->kind;
   const bool synchronises = kind == Kind::atomic || step.coherent;
   const bool has_twins = member.twin || !twin_memory_.empty();
   const bool is_global = step.space == Space::flat || step.space == Space::scalar;
   if (!is_global && !synchronises && !has_twins && !circling_.is_watching()) return step.run(wave, step);
 
-  Visit visit{wave, step, member, Access(wave, step)};
+  Visit visit{wave, step, end, member, Access(wave, step)};
   if (member.twin)
     if (const unsigned lane = member.twin->compare_addresses(step, visit.access); lane != Twin::kAgreed)
       report_dependence(wave, step, lane, "an address", last_bad_read(member, lane));
@@ -103,7 +112,8 @@ void Team::access(Wave& wave, Member& member, const Step& step) {
 
   if (circling_.is_watching()) watch(visit, true);
   if (synchronises) after_synchronising(visit);
-  if ((has_twins || visit.unwritten) && kind != Kind::store) follow_load(visit);
+  if ((has_twins || visit.unwritten || visit.racing) && kind != Kind::store) follow_load(visit);
+  if (launch_.style == Style::copy && kind == Kind::store && is_global) find_marks(visit);
 }
 
 const Place& Team::place_of(uint64_t address, uint64_t pc) {
@@ -126,8 +136,10 @@ void Team::check_places(Visit& visit) {
   for (uint64_t rest = access.lanes; rest;) {
     const unsigned leader = std::countr_zero(rest);
     const Place& place = place_of(access.addresses[leader], visit.step.pc);
-    if (place.region && launch_.style == Style::waves && visit.step.semantics->kind == Kind::store && !visit.storing)
-      visit.storing = std::unique_lock(checker_.store_lock(access.addresses[leader]));
+    if (place.region && launch_.style != Style::copy && visit.step.semantics->kind == Kind::store && !visit.storing)
+      visit.storing = std::unique_lock(launch_.style == Style::waves ? checker_.store_lock(access.addresses[leader])
+                                                                     : launch_.store_lock(number_));
+    if (place.is_variable || place.follows_variable || place.precedes_variable) check_borders(visit, place, rest);
     if (rest == access.lanes && !is_one_lane(rest) && check_row(visit, place)) return;
     const uint64_t overhang = place.region ? access.bytes - 1 : 0;
     const uint64_t starts = place.is_forbidden ? 0 : place.size - std::min(place.size, overhang);
@@ -156,35 +168,6 @@ void Team::check_stack(Visit& visit) {
           fmt::format("stack overflow: the thread needs at least {} bytes and has {}", top - stack.base, stack.bytes),
           "\n  GCN_STACK_SIZE sets the size");
   });
-}
-
-/// Whether an address is in the team's LDS or stacks. A later team may be given the same ones.
-bool Team::is_own(uint64_t address) const {
-  return address >= kLocalAperture ||
-         std::ranges::any_of(members_, [&](const Member& m) { return address - m.stack.base < m.stack.bytes; });
-}
-
-void Team::before_synchronising(const Visit& visit) {
-  if (launch_.style != Style::waves || visit.step.semantics->kind == Kind::load) return;
-  for_each_lane(visit.access.lanes, [&](unsigned lane) {
-    if (!is_own(visit.access.addresses[lane])) launch_.signal(visit.access.addresses[lane], number_);
-  });
-}
-
-/// Only now is it certain that whoever wrote what the wave has read has been noted.
-void Team::after_synchronising(const Visit& visit) {
-  if (visit.step.semantics->kind == Kind::store) return;
-  visit.member.horizon = launch_.tick();
-  for_each_lane(visit.access.lanes, [&](unsigned lane) {
-    const uint64_t address = visit.access.addresses[lane];
-    if (!is_own(address) && (launch_.style != Style::waves || launch_.is_signalled(address, number_)))
-      horizon_ = visit.member.horizon;
-  });
-}
-
-void Team::barrier_released() {
-  const uint64_t time = launch_.tick();
-  for (Member& member : members_) member.horizon = time;
 }
 
 void Team::watch(const Visit& visit, bool after) {

@@ -1,6 +1,4 @@
-// Accesses to the program's own memory: its bounds, which bytes are written, and races.
-
-#include <fmt/core.h>
+// Accesses to the program's own memory: its bounds, which bytes are written, and who has touched them.
 
 #include <algorithm>
 #include <cstring>
@@ -11,6 +9,9 @@ namespace doorbell::sim {
 namespace {
 
 using Style = Launch::Style;
+
+/// How far from a variable a store is examined.
+constexpr uint64_t kStrayReach = 256;
 
 constexpr std::array<Byte, 64> filled(Byte state) {
   std::array<Byte, 64> states{};
@@ -94,14 +95,6 @@ struct Row {
   for (uint64_t word = 0; word < row.words; ++word) history[word].bits = row.at(word);
 }
 
-/// Whether a lane stores what is there already.
-bool changes_nothing(const Wave& wave, const Step& step, const Access& access, unsigned lane) {
-  const std::byte* const old = contents_of(wave, access.addresses[lane], lane, access.bytes);
-  for (unsigned byte = 0; old && byte < access.bytes; ++byte)
-    if (old[byte] != std::byte{Twin::stored_byte(wave, step, lane, byte)}) return false;
-  return true;
-}
-
 bool is_uniform(const Access& access, uint64_t lanes) {
   const unsigned first = std::countr_zero(lanes), last = std::bit_width(lanes) - 1;
   return access.addresses[first] == access.addresses[last];
@@ -115,7 +108,7 @@ void Team::check_region(Visit& visit, const Place& place, uint64_t lanes) {
   Region& region = *place.region;
   if (launch_.style == Style::copy)
     return for_each_lane(lanes, [&](unsigned lane) {
-      checker_.check_copy(place, access.addresses[lane], access.bytes, kind != Kind::load);
+      checker_.check_copy(*visit.wave.memory, place, access.addresses[lane], access.bytes, kind != Kind::load);
     });
 
   visit.tracked |= lanes;
@@ -142,7 +135,10 @@ void Team::check_region(Visit& visit, const Place& place, uint64_t lanes) {
       for_each_lane(
           lanes, [&](unsigned lane) { std::memcpy(states + (access.addresses[lane] - begin), kUnread.data(), bytes); });
   });
-  if (kind != Kind::atomic && !visit.step.coherent) check_races(visit, place, lanes);
+  if (kind == Kind::atomic) return check_update(visit, place, lanes);
+  if (visit.step.coherent) return;
+  check_races(visit, place, lanes);
+  if (launch_.style == Style::waves && !is_one_lane(lanes)) check_lanes(visit, lanes);
 }
 
 /// Whether a store can be passed over. GCC hands a shared scalar to a parallel region by value, and stores it again
@@ -174,7 +170,8 @@ bool Team::check_row(Visit& visit, const Place& place) {
     return false;
   if (!place.region) return true;
   const Kind kind = visit.step.semantics->kind;
-  if (launch_.style == Style::copy) return checker_.check_copy(place, address, size, kind != Kind::load), true;
+  if (launch_.style == Style::copy)
+    return checker_.check_copy(*visit.wave.memory, place, address, size, kind != Kind::load), true;
   if (kind == Kind::atomic || visit.step.coherent || address % 4 || access.bytes < 4 ||
       !std::has_single_bit(access.bytes) || !launch_.stamped_teams)
     return false;
@@ -206,7 +203,8 @@ bool Team::check_row(Visit& visit, const Place& place) {
 void Team::check_edge(Visit& visit, const Place& place, unsigned lane) {
   const uint64_t address = visit.access.addresses[lane], bytes = visit.access.bytes;
   const Kind kind = visit.step.semantics->kind;
-  if (launch_.style == Style::copy) return checker_.check_copy(place, address, bytes, kind != Kind::load);
+  if (launch_.style == Style::copy)
+    return checker_.check_copy(*visit.wave.memory, place, address, bytes, kind != Kind::load);
   if (place.is_variable) return;  // Its neighbours may be the compiler's to use with it.
 
   // Compilers widen loads, and update a small variable atomically by way of the word around it.
@@ -230,19 +228,58 @@ void Team::check_edge(Visit& visit, const Place& place, unsigned lane) {
   }
 }
 
+/// An access to a variable of the code object, or to whatever lies beside one.
+void Team::check_borders(const Visit& visit, const Place& place, uint64_t lanes) {
+  if (launch_.style == Style::copy) return;
+  const uint64_t end = place.begin + place.size, bytes = visit.access.bytes;
+  for_each_lane(lanes, [&](unsigned lane) {
+    const uint64_t address = visit.access.addresses[lane];
+    if (!place.holds(address)) return;
+    const bool is_above = place.follows_variable && address - place.begin < kStrayReach;
+    if (is_above || (place.precedes_variable && end - address <= kStrayReach)) {
+      const uint64_t variable = is_above ? place.begin - 1 : end;
+      if (visit.step.semantics->kind == Kind::store && checker_.facts.is_padding(*visit.wave.memory, address, variable))
+        report(visit.wave, visit.step.pc, lane, describe_access(visit.step, address) + " outside a variable",
+               "\n  the address is " + checker_.regions.find(variable).region->locate(address));
+    }
+    if (address != place.begin && address + bytes < end) return;
+    uint64_t calls = 0;
+    for (const uint64_t caller : visit.member.returns) calls = (calls + caller) * 0x9e37'79b9'7f4a'7c15;
+    const Touch touch{{visit.step.pc, calls}, address};
+    if (std::exchange(touches_[(touch.first.pc + address) / 4 % touches_.size()], touch) != touch)
+      launch_.borders.touch(touch.first, place, address, bytes);
+  });
+}
+
+/// Follows a store of a kernel that copies.
+void Team::find_marks(const Visit& visit) {
+  const Access& access = visit.access;
+  for (unsigned word = 0; word < access.bytes / 4; ++word) {
+    const Operand data = visit.step.src[2].word(word);
+    for_each_lane(access.lanes, [&](unsigned lane) {
+      if (const auto value = visit.wave.read<uint32_t>(data, lane);
+          value != static_cast<uint32_t>(Region::kMark) && value != Region::kMark >> 32) [[likely]]
+        return;
+      const uint64_t address = access.addresses[lane] + 4ULL * word;
+      if (const Place& place = place_of(address, visit.step.pc); place.region)
+        place.region->find_marks(*visit.wave.memory, address, 4);
+    });
+  }
+}
+
 Team::Stamping Team::stamping(const Visit& visit, const Place& place, uint64_t lanes) {
   const bool writes = visit.step.semantics->kind == Kind::store, by_lanes = launch_.style == Style::lanes;
   Horizon seen{launch_.first_team, launch_.stamped_teams, visit.member.horizon, horizon_};
   uint64_t time = launch_.now();
-  // The compiler leaves the barriers out of a team of one wave, so its lanes are known to race only within one step.
-  if (by_lanes && members_.size() == 1) seen.own_team = writes ? time = launch_.tick() : UINT64_MAX;
+  // Where the compiler has left the barriers out, lanes are known to race only within one step.
+  if (!has_barriers_) seen.own_team = writes ? time = launch_.tick() : UINT64_MAX;
   // Where it cannot fault, a load may have been moved out of its condition. It then counts only if a store follows.
   const bool is_doubtful = !writes && (by_lanes ? is_uniform(visit.access, lanes) : place.is_variable);
   return {seen, Stamp::of(seen.first_team + number_, thread_of(visit.wave, 0), time).bits,
           by_lanes ? 1ULL << Stamp::kThreadShift : 0, is_doubtful ? 0 : Stamp::kWholeWord};
 }
 
-void Team::check_races(const Visit& visit, const Place& place, uint64_t lanes) {
+void Team::check_races(Visit& visit, const Place& place, uint64_t lanes) {
   if (launch_.stamped_teams == 0) return;
   const Access& access = visit.access;
   Region& region = *place.region;
@@ -260,49 +297,25 @@ void Team::check_races(const Visit& visit, const Place& place, uint64_t lanes) {
       for_each_lane(lanes, [&](unsigned lane) {
         for_each_word(access.addresses[lane], bytes, [&](uint64_t word, uint64_t mask) {
           action(lane, word, word / 4 - origin,
-                 Stamp{stamps.first_lane + lane * stamps.per_lane + (mask & stamps.counted_bytes)});
+                 Stamp{stamps.first_lane + lane * stamps.per_lane + (mask & stamps.counted_bytes)}, mask);
         });
       });
     };
     if (writes)
-      for_each_stamp([&](unsigned lane, uint64_t word, uint64_t index, Stamp mine) {
+      for_each_stamp([&](unsigned lane, uint64_t word, uint64_t index, Stamp mine, uint64_t) {
         if (may_conflict(mine, load(written[index])) || may_conflict(mine, load(read[index]))) [[unlikely]]
           judge_write(visit, region, lane, word, mine, seen);
         else
-          store(written[index], mine.bits);
+          record(written[index], mine);
       });
     else
-      for_each_stamp([&](unsigned lane, uint64_t, uint64_t index, Stamp mine) {
+      for_each_stamp([&](unsigned lane, uint64_t, uint64_t index, Stamp mine, uint64_t mask) {
         const Stamp write = load(written[index]);
-        if (write.bits >= oldest && seen.conflicts(mine, write)) [[unlikely]]
-          report_race(visit, lane, write, "wrote");
-        store(read[index], mine.bits);
+        if (write.bits >= oldest && seen.conflicts({mine.bits | mask}, write)) [[unlikely]]
+          judge_read(visit, lane, mine, write);
+        record(read[index], mine);
       });
   });
-}
-
-void Team::judge_write(const Visit& visit, Region& region, unsigned lane, uint64_t word, Stamp mine,
-                       const Horizon& seen) {
-  Stamp& history = *region.last_write(word);
-  const Stamp write = load(history), read = load(*region.last_read(word));
-  // Where atomic stores cannot be told from others, two stores race only if one of them completes an update.
-  const bool in_one_team = read.team() == mine.team() && write.team() == mine.team();
-  const bool is_update = seen.is_of_launch(read) && read.time() >= (in_one_team ? visit.member.horizon : horizon_);
-  const bool with_write = seen.conflicts(mine, write) && (launch_.style == Style::waves || is_update);
-  if (!with_write && !seen.conflicts(mine, read)) return store(history, mine.bits);
-
-  // Storing what is there already does no harm, and OpenACC's gangs do it by design.
-  if (!changes_nothing(visit.wave, visit.step, visit.access, lane))
-    report_race(visit, lane, with_write ? write : read, with_write ? "wrote" : "read");
-  store(history, 0);
-}
-
-void Team::report_race(const Visit& visit, unsigned lane, Stamp earlier, const char* verb) const {
-  const uint64_t address = visit.access.addresses[lane];
-  report(visit.wave, visit.step.pc, lane, "data race: " + describe_access(visit.step, address),
-         fmt::format("\n  team {}, thread {} {} it, and nothing orders the two; is a reduction, an atomic or a barrier "
-                     "missing?{}",
-                     earlier.team() - launch_.first_team, earlier.thread(), verb, checker_.regions.locate(address)));
 }
 
 }  // namespace doorbell::sim

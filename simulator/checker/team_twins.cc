@@ -85,6 +85,10 @@ void Team::follow_load(const Visit& visit) {
       twin_of(visit).poison(visit.wave, visit.step, lane, at / 4, last_bad_read_);
     }
   });
+  for_each_lane(visit.racing, [&](unsigned lane) {
+    last_bad_read_ = {visit.step.pc, access.addresses[lane], false, &visit.step, visit.racing_write};
+    twin_of(visit).vary(visit.step, lane, last_bad_read_);
+  });
   for_each_lane(twin_memory_.empty() ? 0 : access.lanes & ~visit.tracked, [&](unsigned lane) {
     for (unsigned byte = 0; byte < access.bytes; ++byte)
       if (const auto found = twin_memory_.find(address_in_team(visit.wave, access.addresses[lane] + byte, lane));
@@ -99,6 +103,7 @@ const BadRead& Team::last_bad_read(const Member& member, unsigned lane) const {
 
 void Team::report_dependence(const Wave& wave, const Step& step, unsigned lane, const char* what,
                              const BadRead& read) const {
+  if (read.racing) report_race(wave, *read.racing, lane, read.address, read.write, "wrote");
   const std::string cause =
       read.is_stray ? "a read " + checker_.regions.offence(read.address) : "device memory that was never written";
   report(wave, step.pc, lane, fmt::format("{} depends on {}", what, cause),

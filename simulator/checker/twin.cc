@@ -79,6 +79,15 @@ void Twin::poison(Wave& real, const Step& step, unsigned lane, unsigned word, co
   last_reads[lane] = read;
 }
 
+void Twin::vary(const Step& step, unsigned lane, const BadRead& read) {
+  const unsigned bytes = step.semantics->bytes;
+  for (unsigned word = 0; 4 * word < bytes; ++word) {
+    uint32_t& value = wave_.registers[index_of(step.dst, lane, word)];
+    value = value ? 0 : 0x0101'0101U * kNotInPattern >> 8 * (4 - std::min(bytes, 4U));
+  }
+  last_reads[lane] = read;
+}
+
 void Twin::replace_loaded_byte(const Step& step, unsigned lane, unsigned byte, uint8_t value) {
   uint32_t& word = wave_.registers[index_of(step.dst, lane, byte / 4)];
   word = (word & ~(0xffU << byte % 4 * 8)) | uint32_t{value} << byte % 4 * 8;

@@ -6,15 +6,18 @@
 #include <cstdint>
 #include <unordered_map>
 
+#include "simulator/checker/races.h"
 #include "simulator/isa/memory.h"
 #include "simulator/isa/wave.h"
 
 namespace doorbell::sim {
 
-/// A read of memory that was never written.
+/// A read of memory that was never written, or one that is a race if its value is used.
 struct BadRead {
   uint64_t pc = 0, address = 0;
   bool is_stray = false;  ///< It is the part of a wide load that lies outside its region.
+  const Step* racing = nullptr;
+  Stamp write{};  ///< What `racing` races with.
 };
 
 /// The bytes of a team's stacks, LDS and heap that would be different if its twins had stored them.
@@ -35,6 +38,8 @@ class Twin {
   void copy_result(const Wave& real, const Step& step, const Access& access);
   /// Makes one word of a load's result unwritten.
   void poison(Wave& real, const Step& step, unsigned lane, unsigned word, const BadRead& read);
+  /// Gives the twin another value than the one that a lane has loaded.
+  void vary(const Step& step, unsigned lane, const BadRead& read);
   void replace_loaded_byte(const Step& step, unsigned lane, unsigned byte, uint8_t value);
 
   /// What one byte of a store's data is.

@@ -2,6 +2,7 @@
 
 #include <hsa/hsa.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -29,6 +30,8 @@ struct KernelDescriptor {
   };
 
   FloatMode mode() const { return {static_cast<uint8_t>(resources1 >> 12)}; }
+  /// They are counted in fours or eights, by target.
+  unsigned most_vgprs() const { return std::min(8 * ((resources1 & 63) + 1), 256U); }
   unsigned user_sgprs() const { return resources2 >> 1 & 31; }
   bool wants_group_id(unsigned axis) const { return resources2 >> (7 + axis) & 1; }
   bool wants_group_info() const { return resources2 >> 10 & 1; }

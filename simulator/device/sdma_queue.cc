@@ -76,8 +76,9 @@ bool SdmaQueue::has_arrived(const uint32_t* packet) const {
 
 void SdmaQueue::copy(uint64_t to, uint64_t from, uint64_t size) const {
   try {
-    if (gpu_.observer) gpu_.observer->copy(to, from, size);
+    if (gpu_.observer) gpu_.observer->copy(gpu_.memory, to, from, size);
     std::memmove(gpu_.memory.range(to, size, Use::write), gpu_.memory.range(from, size, Use::read), size);
+    if (gpu_.observer) gpu_.observer->copied(gpu_.memory, to, size);
   } catch (const Fault& fault) {
     throw Fault(fault.kind, fmt::format("{} in a copy of {} bytes from {:#x} to {:#x}", fault.what(), size, from, to),
                 fault.address);
@@ -101,7 +102,7 @@ void SdmaQueue::copy_box(const uint32_t* packet) const {
 void SdmaQueue::fill(const uint32_t* packet) const {
   const uint64_t element = 1 << field(packet[0], 30, 2), to = pair(packet + 1);
   const uint64_t size = (field(packet[4], 0, 30) & -element) + element;
-  if (gpu_.observer) gpu_.observer->fill(to, size);
+  if (gpu_.observer) gpu_.observer->fill(gpu_.memory, to, size);
   std::byte* host = gpu_.memory.range(to, size, Use::write);
   for (uint64_t at = 0; at < size; ++at) host[at] = static_cast<std::byte>(packet[3] >> at % element % 4 * 8);
 }

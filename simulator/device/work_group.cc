@@ -46,6 +46,11 @@ bool WorkGroup::start_next() {
     wave.index = index;
     wave.group = this;
     wave.lds = std::as_writable_bytes(std::span(lds_));
+    // GCC may store a register that it never set. What the checker makes of that must not depend on earlier waves.
+    if (dispatch.gpu.observer) {
+      std::fill_n(wave.registers, slot::kVcc, 0);
+      std::fill_n(wave.registers + slot::kVgprs, dispatch.descriptor.most_vgprs() * kMaxLanes, 0);
+    }
     set_scalar_registers(wave);
     set_work_item_ids(wave, std::min(wave_size, items - index * wave_size));
   }

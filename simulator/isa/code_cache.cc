@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "simulator/fault.h"
 #include "simulator/isa/decoder.h"
 
@@ -9,6 +11,22 @@ namespace doorbell::sim {
 namespace {
 
 constexpr size_t kLongestInstruction = 12;
+
+/// A loop round a compare-and-swap begins with an ordinary load, which no race can harm.
+void mark_first_guesses(std::span<Step> steps) {
+  for (const Step& update : steps) {
+    if (update.semantics->kind != Kind::atomic || !update.src[3].is_vector()) continue;
+    const auto is_alike = [&](const Step& step) {
+      return &step < &update && step.semantics->kind == Kind::load && step.semantics->bytes == update.semantics->bytes;
+    };
+    const auto is_same = [&](const Step& step) {
+      return is_alike(step) && step.src[0].index == update.src[0].index && step.src[1].index == update.src[1].index &&
+             step.offset == update.offset;
+    };
+    const bool is_known = std::ranges::any_of(steps, is_same);
+    for (Step& step : steps) step.coherent |= is_known ? is_same(step) : is_alike(step);
+  }
+}
 
 }  // namespace
 
@@ -58,6 +76,7 @@ Block CodeCache::decode(const Wave& wave) const {
       throw Fault(Fault::Kind::instruction, problem.what());
     }
   }
+  mark_first_guesses(block.steps);
   block.steps.shrink_to_fit();
   return block;
 }

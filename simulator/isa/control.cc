@@ -120,8 +120,9 @@ void add_control_operations(Table& table) {
   table.add("s_sendmsg_rtn_b32", {Kind::scalar, ask<uint32_t>, u32, {u32}});
   table.add("s_sendmsg_rtn_b64", {Kind::scalar, ask<uint64_t>, u64, {u32}});
 
+  table.add(".fence", {Kind::scalar, fence});
   table.add(
-      ".fence buffer_wbinvl1 buffer_wbinvl1_vol buffer_gl0_inv buffer_gl1_inv buffer_inv buffer_invl2 buffer_wbl2 "
+      "buffer_wbinvl1 buffer_wbinvl1_vol buffer_gl0_inv buffer_gl1_inv buffer_inv buffer_invl2 buffer_wbl2 "
       "global_inv global_wb global_wbinv s_dcache_wb s_dcache_wb_vol s_dcache_inv s_dcache_inv_vol s_gl1_inv",
       {Kind::fence, fence});
   table.add(

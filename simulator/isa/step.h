@@ -110,7 +110,7 @@ struct Step {
   uint64_t pc = 0;  ///< Of the instruction that the step is part of.
   int32_t offset = 0;
   Space space = Space::flat;
-  bool coherent = false;  ///< The access bypasses a cache, as atomic and volatile loads and stores do.
+  bool coherent = false;  ///< A load or store that may be atomic or volatile, or part of an atomic update.
 };
 
 }  // namespace doorbell::sim

@@ -1,4 +1,5 @@
 ! Each team stores the pointer to a dummy array back after its parallel region. That is neither a race nor a change.
+! GCC enters that pointer with the array and never releases it, which is not the program's leak.
 ! { dg-do run }
 ! { dg-require { sim && !stock } }
 ! { dg-doorbell "--check" }
@@ -17,9 +18,11 @@ contains
     integer, value :: n
     integer, intent(inout) :: values(0:n)
     integer :: i
+    !$omp target enter data map(to: values)
     !$omp target teams distribute parallel do num_teams(3)
     do i = 0, n
       values(i) = 2 * values(i)
     end do
+    !$omp target exit data map(from: values)
   end subroutine
 end program

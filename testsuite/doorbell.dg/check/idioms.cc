@@ -1,13 +1,14 @@
 // Ordinary ways of sharing mapped memory, and of leaving parts of it unwritten, about which --check has nothing to say.
 // { dg-do run }
 // { dg-require { sim && !stock } }
-// { dg-options "-O3" }
+// { dg-options "-O3 -g" }
 // { dg-doorbell "--check" }
 // { dg-output-not "doorbell:" }
 #include "check.h"
 
 #pragma omp declare target
-int hits;
+int hits, left[8], right[8];
+[[gnu::noinline]] int team_size() { return omp_get_num_threads(); }
 #pragma omp end declare target
 
 namespace {
@@ -108,6 +109,72 @@ void unwritten_but_unused() {
   CHECK(result[12] == 25 && result[13] == -1);
 }
 
+/// An atomic store may look like any other, and an atomic update may begin with an ordinary load.
+void atomics_among_themselves() {
+  int latest = 0, marks[8] = {};
+  double levels[8] = {};
+#pragma omp target teams distribute parallel for num_teams(3) map(tofrom : latest, marks, levels)
+  for (int i = 0; i < N; i++) {
+#pragma omp atomic write
+    latest = i + 1;
+    __atomic_store_n(&marks[i % 8], i + 1, __ATOMIC_RELAXED);
+    if (i % 3) {
+#pragma omp atomic
+      levels[i % 8] += 1;
+    } else {
+#pragma omp atomic write
+      levels[i % 8] = i + 1;
+    }
+  }
+  CHECK(latest > 0 && marks[7] > 0 && levels[7] > 0);
+}
+
+/// With sequential code beside its parallel regions, Clang builds barriers from atomics and spinning.
+void barriers_without_the_instruction() {
+  int a[N], b[N], threads = 0;
+#pragma omp target teams num_teams(1) thread_limit(192) map(from : a, b) map(tofrom : threads)
+  {
+    int (*volatile ask)() = team_size;
+    threads = ask();
+#pragma omp parallel
+    {
+#pragma omp for
+      for (int i = 0; i < N; i++) a[i] = i + threads;
+#pragma omp for schedule(dynamic)
+      for (int i = 0; i < N; i++) b[i] = a[N - 1 - i];
+#pragma omp for
+      for (int i = 0; i < N; i++) a[i] = b[N - 1 - i];
+    }
+  }
+  CHECK(a[5] == 6);
+}
+
+/// The last thread to arrive sees what the others did before they took their tickets.
+void last_one_adds_up() {
+  int parts[N], arrived = 0, total = 0;
+#pragma omp target teams distribute parallel for num_teams(3) map(alloc : parts) map(tofrom : arrived, total)
+  for (int i = 0; i < N; i++) {
+    parts[i] = 2;
+    int ticket;
+#pragma omp atomic capture seq_cst
+    ticket = ++arrived;
+    for (int k = 0; k < N && ticket == N; k++) total += parts[k];
+  }
+  CHECK(total == 2 * N);
+}
+
+/// One instruction goes through two variables that may be neighbours, and lanes store to one place in their order.
+void tables_and_scatters(int n) {
+  int keys[N], last[8];
+  for (int i = 0; i < N; i++) keys[i] = i % 8;
+#pragma omp target map(to : keys) map(from : last)
+  {
+    for (int i = 0; i < n; i++) (i < 8 ? left : right)[i % 8] = i;
+    for (int i = 0; i < N; i++) last[keys[i]] = i;
+  }
+  CHECK(last[(N - 1) % 8] == N - 1);
+}
+
 }  // namespace
 
 int main(int argc, char**) {
@@ -118,4 +185,8 @@ int main(int argc, char**) {
   tickets_and_histograms();
   odd_sizes_and_members();
   unwritten_but_unused();
+  atomics_among_themselves();
+  barriers_without_the_instruction();
+  last_one_adds_up();
+  tables_and_scatters(argc + 15);
 }

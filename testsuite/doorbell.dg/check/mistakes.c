@@ -33,6 +33,10 @@
 /* { dg-output {a branch depends on device memory that was never written.*it was read at \S*mistakes.c:1602 } } */
 /* { dg-case unwritten-index } */
 /* { dg-output {an address depends on device memory that was never written.*it was read at \S*mistakes.c:1703 } } */
+/* { dg-case unwritten-copy } */
+/* { dg-output {a result depends on device memory that was never written.*it was read at \S*mistakes.c:2302 } } */
+/* { dg-case unwritten-on-host } */
+/* { dg-output {a result depends on device memory that was never written.*it was read at \S*mistakes.c:2302 } } */
 /* { dg-case no-reduction } */
 /* { dg-output {data race: \w+ of 4 bytes at 0x\w+\n.*team 0, thread \d+\n  at \S*mistakes.c:1803 } } */
 /* { dg-output {.*team 0, thread \d+ wrote it, and nothing orders the two} } */
@@ -157,6 +161,17 @@ static void wait_for_the_waiting(void) {
   }
 }
 
+#line 2300
+static void add_up(double* x) {
+#pragma omp target is_device_ptr(x)
+  x[0] = 2 * x[N - 1] + 1;
+}
+
+static void fill_half(double* x) {
+#pragma omp target map(from : x[0 : N])
+  for (int i = 0; i < N / 2; i++) x[i] = i;
+}
+
 int main(int argc, char** argv) {
   require_device();
   const int device = omp_get_default_device();
@@ -196,6 +211,18 @@ int main(int argc, char** argv) {
   if (is_case(argc, argv, "unwritten-sum")) reduce(0);
   if (is_case(argc, argv, "unwritten-branch")) count_down(a);
   if (is_case(argc, argv, "unwritten-index")) look_up(a, indices);
+  if (is_case(argc, argv, "unwritten-copy")) {
+    double *first = omp_target_alloc(sizeof x, device), *second = omp_target_alloc(sizeof x, device);
+    omp_target_memcpy(first, x, sizeof x / 2, 0, 0, device, omp_get_initial_device());
+    omp_target_memcpy(second, first, sizeof x, 0, 0, device, device);
+    add_up(second);
+  }
+  if (is_case(argc, argv, "unwritten-on-host")) {
+    double* p = x;
+    fill_half(p);
+#pragma omp target data map(tofrom : p[0 : N]) use_device_ptr(p)
+    add_up(p);
+  }
   if (is_case(argc, argv, "no-reduction")) sum_in_threads(0);
   if (is_case(argc, argv, "no-teams-reduction")) sum_in_teams(0);
   if (is_case(argc, argv, "neighbours")) shift(a);
