@@ -35,7 +35,7 @@ static inline double seconds_now(void) {
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-typedef void action(long n);
+typedef void action(long n); /* NOLINT(modernize-use-using): C reads this too. */
 
 struct test {
   const char* name;

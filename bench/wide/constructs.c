@@ -226,7 +226,7 @@ static void pointer_members(long n) {
 #define DECLARE_SCALAR(k) volatile double v##k = (k);
 #define SECTION(k) x##k [0:n / 16],
 #define BUMP(k) x##k[0] += 1;
-#define PLUS_SCALAR(k) +v##k
+#define ADD_SCALAR(k) sum += v##k;
 static void arrays16(long n) {
   SIXTEEN(DECLARE_ARRAY)
   double first = 0;
@@ -241,7 +241,10 @@ static void scalars16(long n) {
   SIXTEEN(DECLARE_SCALAR)
   double sum = 0;
 #pragma omp target map(from : sum)
-  sum = SIXTEEN(PLUS_SCALAR);
+  {
+    sum = 0;
+    SIXTEEN(ADD_SCALAR)
+  }
   check(sum == 120);
 }
 

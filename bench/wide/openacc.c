@@ -1,4 +1,6 @@
 /* OpenACC from C: data clauses, updates, routines, queues and kernels. */
+#include <openacc.h>
+
 #include "harness.h"
 
 enum { REPEATS = 20, QUEUES = 4 };
