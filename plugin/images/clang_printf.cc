@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -15,6 +16,13 @@ std::string print(const std::string& format, Args... args) {
   std::string text(std::max(std::snprintf(nullptr, 0, format.c_str(), args...), 0), '\0');
   std::snprintf(text.data(), text.size() + 1, format.c_str(), args...);
   return text;
+}
+
+/// A field is built in memory, and its width may be any stray word of the device's.
+void check_field(long long characters) {
+  constexpr long long limit = 1 << 20;
+  if (characters > limit || characters < -limit)
+    fail("a device's printf asks for a field of {} characters, and the limit is {}", characters, limit);
 }
 
 bool is_one_of(char letter, std::string_view letters) { return letters.find(letter) != std::string_view::npos; }
@@ -42,7 +50,12 @@ std::string_view DevicePrintf::add_conversion(std::string_view format) {
     at += found;
     return found;
   };
-  const auto skip_count = [&] { take('*') ? void(++stars) : skip("0123456789"); };
+  const auto skip_count = [&] {
+    if (take('*')) return void(++stars);
+    const std::size_t first = at;
+    skip("0123456789");
+    check_field(std::strtoll(std::string(format.substr(first, at - first)).c_str(), nullptr, 10));
+  };
   skip("-+ #0");
   skip_count();
   if (take('.')) skip_count();
@@ -105,7 +118,11 @@ void DevicePrintf::add_string(std::string text) { strings_.push_back(std::move(t
 
 template <class T>
 std::string DevicePrintf::convert(const Piece& piece, T value) const {
-  const auto star = [&](std::size_t number) { return argument<int>(piece.stars[number]); };
+  const auto star = [&](std::size_t number) {
+    const int count = argument<int>(piece.stars[number]);
+    check_field(count);
+    return count;
+  };
   if (piece.stars.empty()) return print(piece.format, value);
   return piece.stars.size() == 1 ? print(piece.format, star(0), value) : print(piece.format, star(0), star(1), value);
 }

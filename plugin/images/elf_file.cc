@@ -135,6 +135,9 @@ std::optional<ElfSymbol> ElfFile::symbol(std::string_view name) const {
 }
 
 std::vector<ElfFile> find_embedded_objects(std::string_view bytes, std::uint16_t machine) {
+  // Each may take as long to refuse as the rest takes to read.
+  constexpr unsigned max_malformed = 100;
+  unsigned malformed_count = 0;
   std::vector<ElfFile> objects;
   for (std::size_t at = 0; (at = bytes.find(ELFMAG, at)) != std::string_view::npos;) {
     const std::string_view rest = bytes.substr(at);
@@ -143,7 +146,9 @@ std::vector<ElfFile> find_embedded_objects(std::string_view bytes, std::uint16_t
     if (std::memcmp(rest.data() + offsetof(Elf64_Ehdr, e_machine), &machine, sizeof machine) == 0) {
       try {
         step = objects.emplace_back(rest).bytes().size();
-      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): other data may begin as an object does.
+      } catch (const Error&) {
+        // Other data may begin as an object does.
+        if (++malformed_count > max_malformed) fail("it holds more than {} malformed code objects", max_malformed);
       }
     }
     at += step;

@@ -115,6 +115,8 @@ const Processor* find_processor(std::string_view name) {
 }
 
 TargetId TargetId::parse(std::string_view text) {
+  constexpr std::size_t max_length = 256;
+  if (text.size() > max_length) fail("a target has {} characters, and the limit is {}", text.size(), max_length);
   std::string plain;
   for (const unsigned char letter : text)
     if (std::isspace(letter) == 0) plain += static_cast<char>(std::tolower(letter));
