@@ -1,14 +1,19 @@
 #include "libgomp-shim/clang/host_tasks.h"
 
 #include <semaphore.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "libgomp-shim/clang/libomp.h"
+#include "plugin/core/threads.h"
 
 namespace doorbell::clang {
 namespace {
@@ -76,10 +81,24 @@ class HelperWork {
 
 bool is_initial_task() { return libomp().nesting_level() == 0 && libomp().in_explicit_task() == 0; }
 
+/// Set if a signal handler calls `exit` while constructs are open. libomp's destructor would wait for their kernels, so
+/// the process ends just before it.
+std::optional<int> interrupted_exit;
+
+[[gnu::destructor]] void end_before_libomp() {
+  if (!interrupted_exit) return;
+  std::fflush(nullptr);
+  _exit(*interrupted_exit);
+}
+
 /// libomp retires one of the program's threads without noticing a task that is completed just then, and later frees it
 /// through a parent that is gone. Objects like this one are destroyed before libomp hears of the thread's end.
 struct LastWait {
   ~LastWait() {
+    if (in_signal_handler()) {
+      if (Timeline::busy_on_this_thread()) on_exit([](int status, void*) { interrupted_exit = status; }, nullptr);
+      return;
+    }
     try {
       if (Timeline* const timeline = Timeline::busy_on_this_thread()) timeline->wait_for_all();
     } catch (const std::exception&) {

@@ -241,7 +241,7 @@ class Registry {
       const Visit visit = std::move(visits_[index]);
       visits_.erase(visits_.begin() + index);
       if (!visit.loaded) continue;
-      visit.target->device().drain();
+      if (visit.target->device().may_be_tidied()) visit.target->device().drain();
       const std::lock_guard writing(visit.target->table().lock);
       visit.target->table().withdraw(visit.image);
     }
@@ -263,8 +263,8 @@ class Registry {
 
   /// Runs the device's destructors while its driver still can. Regions that come later run on the host.
   void at_exit() {
-    const auto is_lost = [](const Target* target) { return target->device().lost(); };
-    if (std::any_of(targets_.begin(), targets_.begin() + count_, is_lost)) return;
+    const auto may_be_tidied = [](const Target* target) { return target->device().may_be_tidied(); };
+    if (!std::all_of(targets_.begin(), targets_.begin() + count_, may_be_tidied)) return;
     try {
       if (Timeline* timeline = Timeline::busy_on_this_thread()) timeline->wait_for_all();
       const std::lock_guard lock(loading_mutex_);

@@ -62,10 +62,7 @@ class Copier {
       session.copy_block(block, !from_ ? Route::to_device : !to_ ? Route::to_host : Route::within_device);
       return session.run();
     }
-    for (std::size_t slice = 0; slice < block.slices; ++slice)
-      for (std::size_t row = 0; row < block.rows; ++row)
-        copy(block.to.first + slice * block.to.slice_pitch + row * block.to.row_pitch,
-             block.from.first + slice * block.from.slice_pitch + row * block.from.row_pitch, block.row_bytes);
+    for_each_row(block, [this](const Transfer& row) { copy(row.to, row.from, row.bytes); });
   }
 
  private:

@@ -65,6 +65,8 @@ class Backend {
   /// Flushes the output that the driver holds for kernels, and leaves nothing of ours running on the device.
   virtual void quiesce() {}
 
+  /// Whether the program has destroyed all that we had on the device, as `cudaDeviceReset` does.
+  virtual bool was_reset() { return false; }
   virtual NativeHandles native_handles() = 0;
   /// Takes off the calling thread what our calls have left on it: a CUDA context that is not the program's own.
   virtual void leave_thread() {}

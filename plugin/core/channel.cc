@@ -1,6 +1,7 @@
 #include "plugin/core/channel.h"
 
 #include "plugin/core/log.h"
+#include "plugin/core/memory_pool.h"
 
 namespace doorbell {
 
@@ -9,8 +10,8 @@ Channel::Channel(Backend& backend, unsigned number)
       queue(backend.create_queue(number)),
       timer(spans_wanted() ? std::make_unique<SpanTimer>(*queue) : nullptr) {}
 
-ChannelSet::ChannelSet(Backend& backend)
-    : backend_(backend), limit_(enabled(Optimisation::queues) ? tuning::kernel_queues : 1) {}
+ChannelSet::ChannelSet(Backend& backend, MemoryPool& memory)
+    : backend_(backend), memory_(memory), limit_(enabled(Optimisation::queues) ? tuning::kernel_queues : 1) {}
 
 ChannelSet::~ChannelSet() {
   for_each([](Channel& channel) { delete &channel; });
@@ -68,6 +69,8 @@ Channel& ChannelSet::search(Purpose purpose, unsigned limit, Channel* busy_prede
 
 Channel* ChannelSet::make(unsigned number) {
   if (Channel* const channel = find(number)) return channel;
+  // Freeing may wait for every kernel, and one of them is waiting for the bypass queue.
+  if (number != bypass_queue) memory_.leave_free(tuning::driver_headroom);
   const std::lock_guard lock(making_);
   if (find(number) == nullptr) channels_[number] = new Channel(backend_, number);
   return find(number);

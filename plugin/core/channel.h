@@ -15,6 +15,8 @@
 
 namespace doorbell {
 
+class MemoryPool;
+
 static_assert(tuning::kernel_queues <= bypass_queue);
 inline constexpr unsigned channel_count = bypass_queue + 1;
 /// A fence on this queue counts the sessions that were left to the couriers.
@@ -40,10 +42,11 @@ struct alignas(cache_line) Channel {
   const std::unique_ptr<Queue> queue;
   const std::unique_ptr<SpanTimer> timer;  ///< Null unless an observer wants spans.
 
-  Mutex submission;  ///< Guards the queue's submitting members, `workspace`, and changes to `last_ticket`.
+  Mutex submission;  ///< Guards the queue's submitting members, the two sizes, and changes to `last_ticket`.
   std::atomic<Ticket> last_ticket{0};
   std::atomic<unsigned> last_thread{0};
   DeviceRange workspace;
+  std::uint32_t private_bytes = 0;  ///< The most that a lane of any kernel here has needed.
 
   /// Held while one of this queue's Services runs. Recursive, since a Service may end the process, and then exit
   /// handlers launch kernels.
@@ -64,7 +67,7 @@ class ChannelSet {
     detached,  ///< Nobody may wait for a long time.
   };
 
-  explicit ChannelSet(Backend& backend);
+  ChannelSet(Backend& backend, MemoryPool& memory);
   ~ChannelSet();
 
   /// `predecessors` are what the session must follow.
@@ -87,6 +90,7 @@ class ChannelSet {
   Channel* make(unsigned number);
 
   Backend& backend_;
+  MemoryPool& memory_;
   std::atomic<unsigned> limit_;
   std::array<std::atomic<Channel*>, channel_count> channels_{};
   std::mutex making_;

@@ -27,6 +27,12 @@ bool Device::started() const { return engine_.load(std::memory_order_acquire) !=
 
 bool Device::lost() const { return in_forked_child || (started() && engine_.load()->lost()); }
 
+bool Device::may_be_tidied() {
+  Engine* const engine = running();
+  if (engine != nullptr && engine->backend->was_reset()) engine->forsake("the program has reset the device");
+  return !lost() && !in_signal_handler();
+}
+
 Engine* Device::running() const {
   Engine* const engine = engine_.load(std::memory_order_acquire);
   return engine != nullptr && !engine->lost() && !in_forked_child.load(std::memory_order_relaxed) ? engine : nullptr;
@@ -80,6 +86,8 @@ std::optional<DeviceRange> Device::allocation_at(DeviceAddress address) {
 void Device::trim() {
   if (Engine* const engine = running()) engine->trim();
 }
+
+void Device::leave_room_for_code() { engine().memory.leave_free(tuning::driver_headroom); }
 
 void Device::copy_to_device(DeviceAddress to, const void* from, std::size_t bytes) {
   Session session(*this);

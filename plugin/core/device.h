@@ -31,6 +31,9 @@ class DOORBELL_API Device {
   /// After a fault, or in a child of `fork`. Sessions and allocations then throw, and `release`, `trim` and `drain` do
   /// nothing, so that exit handlers leave the device alone.
   bool lost() const;
+  /// Whether exit handlers may wait for the device and unload its code. Not if it is lost, if the program has reset it
+  /// through the driver, or if a signal handler has called `exit`: that may have interrupted any wait or lock of ours.
+  bool may_be_tidied();
   Backend& backend();
 
   /// From the pools, aligned to 256 bytes, or below that size to the next power of two. When memory has run out, even
@@ -43,6 +46,8 @@ class DOORBELL_API Device {
   std::optional<DeviceRange> allocation_at(DeviceAddress address);
   /// Gives idle pool memory and the queues' workspaces back to the driver.
   void trim();
+  /// Gives idle pool memory back if the driver is short of memory for loading code.
+  void leave_room_for_code();
 
   /// Each of these is a session of its own, complete on return.
   void copy_to_device(DeviceAddress to, const void* from, std::size_t bytes);

@@ -25,7 +25,7 @@ Engine::Engine(Device& device, std::unique_ptr<Backend> started)
       memory(*backend, MemoryKind::device, idle_limit(device.info())),
       guarded(settings().check && device.info().simulated ? std::make_unique<GuardedMemory>(device, memory) : nullptr),
       pinned(*backend, MemoryKind::pinned, tuning::max_idle_pinned_bytes),
-      channels(*backend),
+      channels(*backend, memory),
       stager(*this),
       held(*this),
       records(*this),
@@ -99,10 +99,15 @@ void Engine::throw_if_lost() {
   throw DeviceFault(cause_);
 }
 
+void Engine::forsake(std::string_view cause) {
+  const std::lock_guard lock(losing_);
+  if (!lost_.exchange(true)) cause_ = cause;
+}
+
 void Engine::lose(std::string_view cause) {
   const std::lock_guard lock(losing_);
-  if (lost_.exchange(true)) return;
-  cause_ = cause;
+  if (lost()) return;
+  forsake(cause);
   if (this_thread_state().in_service) return;
   const ScopedFlag in_service(this_thread_state().in_service);
   channels.for_each([&](Channel& channel) {

@@ -60,6 +60,8 @@ class Engine {
   void throw_if_lost();
   /// Gives up the device, and lets the kernels in flight show what they printed before anyone reports `cause`.
   void lose(std::string_view cause);
+  /// Gives up a device of which nothing is left to read.
+  void forsake(std::string_view cause);
   /// For a failure that has no caller to be thrown to.
   [[noreturn]] void die(std::string_view cause);
 

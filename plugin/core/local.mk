@@ -38,6 +38,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/memory.h \
   plugin/core/memory_pool.cc \
   plugin/core/memory_pool.h \
+  plugin/core/module.cc \
   plugin/core/module.h \
   plugin/core/mutex.h \
   plugin/core/queue.h \

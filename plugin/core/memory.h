@@ -60,4 +60,16 @@ struct BlockTransfer {
   std::size_t slices;
 };
 
+/// Calls `visit` with each row's Transfer.
+template <class Visit>
+void for_each_row(const BlockTransfer& block, Visit visit) {
+  for (std::size_t slice = 0; slice < block.slices; ++slice)
+    for (std::size_t row = 0; row < block.rows; ++row) {
+      const auto start = [&](const BlockTransfer::Side& side) {
+        return side.first + slice * side.slice_pitch + row * side.row_pitch;
+      };
+      visit(Transfer{start(block.to), start(block.from), block.row_bytes});
+    }
+}
+
 }  // namespace doorbell

@@ -259,6 +259,13 @@ void MemoryPool::trim() {
   shrink_idle(0, lock);
 }
 
+void MemoryPool::leave_free(std::size_t bytes) {
+  std::unique_lock lock(mutex_);
+  if (idle_bytes_ == 0) return;
+  lock.unlock();
+  if (backend_.memory_usage().free < bytes) trim();
+}
+
 std::size_t MemoryPool::bytes_in_use() {
   std::size_t bytes = 0;
   for (Shard& shard : shards_) {

@@ -43,6 +43,8 @@ class MemoryPool {
     return extent != nullptr && extent == extents_.find(other);
   }
   void trim();
+  /// Trims, unless the driver has `bytes` free.
+  void leave_free(std::size_t bytes);
   std::size_t bytes_in_use();
 
  private:

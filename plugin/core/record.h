@@ -106,6 +106,7 @@ class Record final : private LaunchResources {
   /// Returns with the queue's submission lock still held.
   std::unique_lock<Mutex> submit_batch(bool awaited);
   void submit_kernel(const Batch& batch);
+  void leave_room_for_stacks(std::uint32_t private_bytes);
   void deliver();
   void return_leases();
 

@@ -141,9 +141,20 @@ std::unique_lock<Mutex> Record::submit_batch(bool awaited) {
   return locked;
 }
 
+/// The driver finds private memory for every lane of the device as the kernel starts, when it is too late to try again.
+void Record::leave_room_for_stacks(std::uint32_t private_bytes) {
+  const DeviceInfo& device = engine_.device.info();
+  if (!submitter_.bypasses())
+    engine_.memory.leave_free(tuning::driver_headroom +
+                              std::size_t{private_bytes} * device.max_lanes_per_unit * device.compute_units);
+  submitter_.channel().private_bytes = private_bytes;
+}
+
 void Record::submit_kernel(const Batch& batch) {
   const KernelDispatch& dispatch = *batch.dispatch;
   Channel& channel = submitter_.channel();
+  if (dispatch.function->private_bytes > channel.private_bytes) [[unlikely]]
+    leave_room_for_stacks(dispatch.function->private_bytes);
   if (observed()) publish(&Observer::dispatched, {engine_.device, dispatch, submitter_.origin()});
 
   std::optional<SharedStateOrder::Turn> turn;

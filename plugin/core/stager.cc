@@ -59,13 +59,8 @@ bool wants_help(const Engine& engine) { return enabled(Optimisation::copy_thread
 }  // namespace
 
 void copy_rows(const BlockTransfer& transfer) {
-  for (std::size_t slice = 0; slice < transfer.slices; ++slice)
-    for (std::size_t row = 0; row < transfer.rows; ++row) {
-      const auto start = [&](const BlockTransfer::Side& side) {
-        return pointer_to(side.first + slice * side.slice_pitch + row * side.row_pitch);
-      };
-      std::memmove(start(transfer.to), start(transfer.from), transfer.row_bytes);
-    }
+  for_each_row(transfer,
+               [](const Transfer& row) { std::memmove(pointer_to(row.to), pointer_to(row.from), row.bytes); });
 }
 
 Stager::~Stager() {

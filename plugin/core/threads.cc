@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <csignal>
@@ -112,6 +113,17 @@ std::thread start_thread(const char* name, std::function<void()> body) {
   } catch (const std::system_error& error) {
     fail("cannot start the thread {}: {}", name, error.what());
   }
+}
+
+bool in_signal_handler() {
+  int interrupted = 0;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* flag) {
+        _Unwind_GetIPInfo(frame, static_cast<int*>(flag));
+        return *static_cast<int*>(flag) != 0 ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &interrupted);
+  return interrupted != 0;
 }
 
 void watch_for_fork() {

@@ -28,6 +28,9 @@ DOORBELL_API std::thread start_thread(const char* name, std::function<void()> bo
 DOORBELL_API extern std::atomic<bool> in_forked_child;
 void watch_for_fork();
 
+/// Whether a signal handler is among this thread's callers. It unwinds the stack, which takes microseconds.
+DOORBELL_API bool in_signal_handler();
+
 /// Tells the core that this thread is spinning.
 inline void relax() {
 #ifdef __x86_64__

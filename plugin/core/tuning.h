@@ -21,6 +21,9 @@ inline constexpr unsigned shards = 8;
 /// Idle device memory is bounded by both of these.
 inline constexpr std::size_t max_idle_device_bytes = 2048_MiB;
 inline constexpr std::size_t idle_device_share = 8;
+/// The driver allocates for itself too: for code, queues and stacks. Before it does, idle memory goes back to it unless
+/// it has this much to spare.
+inline constexpr std::size_t driver_headroom = 256_MiB;
 inline constexpr std::size_t max_idle_pinned_bytes = 16_MiB;
 inline constexpr std::size_t max_idle_records = 1024;
 

@@ -21,8 +21,11 @@ const Api& api() {
 }
 
 bool is_fault(Result result) {
-  return result == Result::illegal_address || result == Result::launch_timeout || result == Result::failed_assertion ||
-         (result >= Result::hardware_stack_error && result <= Result::launch_failed);
+  using enum Result;
+  for (const Result fault : {memory_uncorrectable, link_uncorrectable, contained, illegal_address, launch_timeout,
+                             failed_assertion, tensor_memory_leak, mps_client_terminated, external_device})
+    if (result == fault) return true;
+  return result >= hardware_stack_error && result <= launch_failed;
 }
 
 std::string describe(Result result) {

@@ -22,7 +22,10 @@ enum class Result : int {
   out_of_memory = 2,
   deinitialized = 4,
   no_device = 100,
+  memory_uncorrectable = 214,
+  link_uncorrectable = 220,
   unsupported_ptx_version = 222,
+  contained = 226,
   not_found = 500,
   not_ready = 600,
   illegal_address = 700,
@@ -30,6 +33,9 @@ enum class Result : int {
   failed_assertion = 710,
   hardware_stack_error = 714,
   launch_failed = 719,
+  tensor_memory_leak = 721,
+  mps_client_terminated = 810,
+  external_device = 911,
 };
 
 enum class DeviceAttribute : int {
@@ -38,6 +44,7 @@ enum class DeviceAttribute : int {
   multiprocessors = 16,
   drives_display = 17,  ///< Kernels have a time limit.
   integrated = 18,
+  compute_mode = 20,
   max_threads_per_multiprocessor = 39,
   capability_major = 75,
   capability_minor = 76,
@@ -47,6 +54,8 @@ enum class DeviceAttribute : int {
   stream_memory_operations = 122,
   mps_enabled = 133,
 };
+
+enum class ComputeMode : int { shared = 0, prohibited = 2, exclusive_process = 3 };
 
 enum class FunctionAttribute : int {
   max_threads_per_block = 0,
@@ -147,6 +156,8 @@ struct Api {
   Call<ContextHandle*, int> retain_primary_context{"cuDevicePrimaryCtxRetain"};
   Call<ContextHandle*> current_context{"cuCtxGetCurrent"};
   Call<ContextHandle> set_current_context{"cuCtxSetCurrent"};
+  Call<int, unsigned*, int*> primary_context_state{"cuDevicePrimaryCtxGetState"};
+  Call<ContextHandle, unsigned long long*> context_number{"cuCtxGetId"};
   Call<int*> current_device{"cuCtxGetDevice"};
   Call<std::size_t*, Limit> limit{"cuCtxGetLimit"};
   Call<Limit, std::size_t> set_limit{"cuCtxSetLimit"};

@@ -90,6 +90,8 @@ class CudaBackend final : public Backend {
 
   void quiesce() override { queues_.quiesce(); }
 
+  bool was_reset() override { return context_.was_reset(); }
+
   NativeHandles native_handles() override {
     context_.enter();
     return {.device = static_cast<std::uintptr_t>(context_.device()), .context = context_.handle()};

@@ -24,11 +24,14 @@ class Context {
 
   /// Undoes `enter` on this thread, unless it was the program that brought the context.
   void leave() const;
+  /// Whether `cudaDeviceReset` has destroyed what we made in the context. Its handle survives that.
+  bool was_reset() const;
 
  private:
   int device_;
   ContextHandle handle_ = nullptr;
   bool adopted_ = false;
+  unsigned long long number_ = 0;  ///< New after each reset. 0 before CUDA 12.
 };
 
 }  // namespace doorbell::cuda

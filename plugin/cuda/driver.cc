@@ -24,10 +24,10 @@ std::string text_of(const Call<char*, int, int>& query, int device) {
 }
 
 /// As nvidia-smi prints it.
-std::string uid_of(std::span<const std::uint8_t, 16> uuid) {
+std::string uid_of(std::span<const std::uint8_t, 16> uuid, bool is_partition) {
   const auto group = [&](std::size_t first, std::size_t count) { return fmt::join(uuid.subspan(first, count), ""); };
-  return fmt::format("GPU-{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", group(0, 4), group(4, 2), group(6, 2), group(8, 2),
-                     group(10, 6));
+  return fmt::format("{}-{:02x}-{:02x}-{:02x}-{:02x}-{:02x}", is_partition ? "MIG" : "GPU", group(0, 4), group(4, 2),
+                     group(6, 2), group(8, 2), group(10, 6));
 }
 
 DeviceInfo describe_device(int device) {
@@ -42,8 +42,10 @@ DeviceInfo describe_device(int device) {
   info.driver = fmt::format("CUDA Driver {}.{}", version / 1000, version % 1000 / 10);
   info.target = fmt::format("sm_{}{}", attribute(DeviceAttribute::capability_major),
                             attribute(DeviceAttribute::capability_minor));
-  (api().partition_uuid.exists() ? api().partition_uuid : api().device_uuid)(info.uuid.data(), device);
-  info.uid = uid_of(info.uuid);
+  api().device_uuid(info.uuid.data(), device);
+  const auto whole_gpu = info.uuid;
+  if (api().partition_uuid.exists()) api().partition_uuid(info.uuid.data(), device);
+  info.uid = uid_of(info.uuid, info.uuid != whole_gpu);
   info.pci_address = text_of(api().device_pci_address, device);
   api().device_memory(&info.memory_bytes, device);
   info.reaches_pageable_memory = attribute(DeviceAttribute::pageable_memory_access) != 0;

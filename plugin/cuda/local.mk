@@ -7,6 +7,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/cuda/code_cache.h \
   plugin/cuda/context.cc \
   plugin/cuda/context.h \
+  plugin/cuda/cubin.cc \
+  plugin/cuda/cubin.h \
   plugin/cuda/device_clock.h \
   plugin/cuda/driver.cc \
   plugin/cuda/driver.h \

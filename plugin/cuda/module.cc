@@ -6,6 +6,7 @@
 #include "plugin/core/log.h"
 #include "plugin/core/threads.h"
 #include "plugin/cuda/code_cache.h"
+#include "plugin/cuda/cubin.h"
 
 namespace doorbell::cuda {
 namespace {
@@ -54,7 +55,8 @@ std::string compile(std::span<const std::string_view> parts, std::uintptr_t leve
   return {cubin, bytes};
 }
 
-ModuleHandle load_ptx(const Context& context, std::span<const std::string_view> parts) {
+/// Returns the cubin that it has loaded as `module`.
+std::string load_ptx(const Context& context, std::span<const std::string_view> parts, ModuleHandle& module) {
   const std::uintptr_t level = optimisation_level();
   int version = 0;
   api().driver_version(&version);
@@ -62,16 +64,15 @@ ModuleHandle load_ptx(const Context& context, std::span<const std::string_view> 
                           fmt::format("driver {} sm_{}{} -O{}", version,
                                       device_attribute(context.device(), DeviceAttribute::capability_major),
                                       device_attribute(context.device(), DeviceAttribute::capability_minor), level));
-  ModuleHandle module = nullptr;
-  if (const std::optional<std::string> cubin = cached.read();
+  if (std::optional<std::string> cubin = cached.read();
       cubin && api().module_load.unchecked(&module, cubin->data()) == Result::success) {
     log(LogLevel::debug, "found compiled PTX in the cache");
-    return module;
+    return std::move(*cubin);
   }
-  const std::string cubin = compile(parts, level, version);
+  std::string cubin = compile(parts, level, version);
   api().module_load(&module, cubin.data());
   cached.write(cubin);
-  return module;
+  return cubin;
 }
 
 class CudaModule final : public Module {
@@ -79,10 +80,15 @@ class CudaModule final : public Module {
   CudaModule(const Context& context, std::span<const std::string_view> parts, std::function<void()> before_unloading)
       : context_(context), before_unloading_(std::move(before_unloading)) {
     context_.enter();
-    if (parts.size() == 1 && is_binary(parts[0]))
+    // Clang's programs bring binaries, and GCC's bring PTX.
+    if (parts.size() == 1 && is_binary(parts[0])) {
       api().module_load(&handle_, parts[0].data());
-    else
-      handle_ = load_ptx(context, parts);
+      unbounded_kernels_ = kernels_with_unbounded_stacks(parts[0]);
+      stack_variable_ = "LIBOMPTARGET_STACK_SIZE";
+    } else {
+      unbounded_kernels_ = kernels_with_unbounded_stacks(load_ptx(context, parts, handle_));
+      stack_variable_ = "GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE";
+    }
   }
 
   ~CudaModule() override {
@@ -105,7 +111,8 @@ class CudaModule final : public Module {
                     .registers_per_lane = attribute(FunctionAttribute::registers),
                     .max_lanes_per_group = attribute(FunctionAttribute::max_threads_per_block),
                     .group_bytes = attribute(FunctionAttribute::shared_bytes),
-                    .private_bytes = attribute(FunctionAttribute::local_bytes)};
+                    .private_bytes = attribute(FunctionAttribute::local_bytes),
+                    .stack_variable = unbounded_kernels_.contains(name) ? stack_variable_ : nullptr};
   }
 
   std::optional<DeviceRange> variable(const std::string& name) const override {
@@ -120,6 +127,8 @@ class CudaModule final : public Module {
   const Context& context_;
   std::function<void()> before_unloading_;
   ModuleHandle handle_ = nullptr;
+  std::set<std::string> unbounded_kernels_;
+  const char* stack_variable_;
 };
 
 }  // namespace

@@ -34,6 +34,15 @@ BlockCopy::Side side_of(const BlockTransfer::Side& side, const BlockTransfer& tr
           .rows_per_slice = std::max(side.slice_pitch / row_pitch, transfer.rows)};
 }
 
+/// The driver refuses a pitch beyond CU_DEVICE_ATTRIBUTE_MAX_PITCH, so rows that far apart go one by one.
+void copy_in_blocks(const BlockTransfer& transfer, StreamHandle stream) {
+  constexpr std::size_t max_pitch = INT32_MAX;
+  const BlockCopy copy{side_of(transfer.from, transfer), side_of(transfer.to, transfer), transfer.row_bytes,
+                       transfer.rows, transfer.slices};
+  if (std::max(copy.from.row_pitch, copy.to.row_pitch) <= max_pitch) return api().copy_block(&copy, stream);
+  for_each_row(transfer, [&](const Transfer& row) { api().copy(row.to, row.from, row.bytes, stream); });
+}
+
 }  // namespace
 
 /// Every submission ends by storing its ticket in the mailbox, so that waiting needs no driver call.
@@ -77,9 +86,7 @@ class CudaQueue final : public Queue {
 
   Ticket copy_block(const BlockTransfer& transfer, Route /*route*/) override {
     return submission([&](Ticket ticket) {
-      const BlockCopy copy{side_of(transfer.from, transfer), side_of(transfer.to, transfer), transfer.row_bytes,
-                           transfer.rows, transfer.slices};
-      api().copy_block(&copy, stream_.handle());
+      copy_in_blocks(transfer, stream_.handle());
       signal(ticket);
     });
   }
@@ -350,7 +357,7 @@ std::string QueueSet::suspects() const {
   std::string names;
   for (const CudaQueue* const queue : queues_)
     if (const Function* const kernel = queue != nullptr ? queue->oldest_unfinished_kernel() : nullptr)
-      names += fmt::format("{}kernel {}", names.empty() ? "" : " or ", kernel->name);
+      names += (names.empty() ? "" : " or ") + as_suspect(*kernel);
   return names.empty() ? "a copy, or a kernel of the program's own" : names;
 }
 

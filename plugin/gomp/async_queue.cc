@@ -153,7 +153,7 @@ AsyncQueue& AsyncQueues::create() {
 void AsyncQueues::destroy(AsyncQueue& queue) {
   // The program may have destroyed its stream by now.
   queue.program_has_stream_ = false;
-  if (!device_.lost()) queue.wait();
+  if (device_.may_be_tidied()) queue.wait();
   const std::lock_guard lock(mutex_);
   queues_.remove_if([&](const AsyncQueue& other) { return &other == &queue; });
 }

@@ -105,7 +105,7 @@ GOMP_ENTRY bool GOMP_OFFLOAD_init_device(int /*number*/) { return true; }
 /// Called by acc_shutdown, which has unloaded the images, or at exit, which has not.
 GOMP_ENTRY bool GOMP_OFFLOAD_fini_device(int number) {
   PluginDevice& device = *plugin_devices[number];
-  if (!device.images.empty() || !device.core.started() || device.core.lost()) {
+  if (!device.images.empty() || !device.core.started() || !device.core.may_be_tidied()) {
     device.images.clear();
     return true;
   }

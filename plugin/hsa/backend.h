@@ -28,6 +28,7 @@ class HsaBackend final : public Backend {
  private:
   QueueContext context_;
   HsaSharing sharing_;
+  std::atomic<std::uint32_t> dynamic_stack_bytes_ = 16_KiB;  ///< Per lane.
 };
 
 }  // namespace doorbell::hsa

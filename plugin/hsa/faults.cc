@@ -1,5 +1,6 @@
 #include "plugin/hsa/faults.h"
 
+#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -38,6 +39,23 @@ std::string describe_memory_fault(const hsa_amd_gpu_memory_fault_info_t& fault) 
   return text;
 }
 
+/// Nothing for an event that loses no work. Both of the others begin with the agent.
+std::optional<std::string> cause_of(const hsa_amd_event_t& event) {
+  if (event.event_type == HSA_AMD_GPU_MEMORY_FAULT_EVENT) return describe_memory_fault(event.memory_fault);
+  // The oldest headers lack this one.
+  constexpr int hardware_exception = 1;
+  constexpr std::uint32_t caused_by_ecc = 1 << 1;
+  struct {
+    hsa_agent_t agent;
+    std::uint32_t reset_type;
+    std::uint32_t reset_cause;
+  } reset{};
+  if (static_cast<int>(event.event_type) != hardware_exception) return std::nullopt;
+  std::memcpy(&reset, &event.memory_fault, sizeof reset);
+  return reset.reset_cause == caused_by_ecc ? "the GPU was reset after an uncorrectable error in its memory"
+                                            : "the GPU hung and was reset";
+}
+
 }  // namespace
 
 Faults::Faults(const Gpu& gpu, const Timelines& timelines) : gpu_(gpu), timelines_(timelines) {
@@ -62,7 +80,8 @@ void Faults::record(std::string_view culprits, std::string_view cause) {
 void Faults::raise() const { throw DeviceFault(message_); }
 
 hsa_status_t Faults::on_system_event(const hsa_amd_event_t* event, void* /*context*/) {
-  if (event->event_type != HSA_AMD_GPU_MEMORY_FAULT_EVENT) return HSA_STATUS_ERROR;
+  const std::optional<std::string> cause = cause_of(*event);
+  if (!cause) return HSA_STATUS_ERROR;
 
   // The driver names no queue, so every kernel in flight is a suspect.
   std::string culprits;
@@ -71,13 +90,13 @@ hsa_status_t Faults::on_system_event(const hsa_amd_event_t* event, void* /*conte
     if (device->gpu_.agent.handle != event->memory_fault.agent.handle) continue;
     for (const Timeline* timeline : device->timelines_)
       if (const auto running = timeline != nullptr ? timeline->running() : std::nullopt)
-        culprits += (culprits.empty() ? "" : " or ") + *running;
+        culprits += (culprits.empty() ? "" : " or ") + running->text();
   }
   // With nothing of ours in flight, nobody would come to read the fault. ROCr then prints it and aborts.
   if (culprits.empty()) return HSA_STATUS_ERROR;
 
   // The driver stops the process's queues on every GPU.
-  for (Faults* device : listeners().devices) device->record(culprits, describe_memory_fault(event->memory_fault));
+  for (Faults* device : listeners().devices) device->record(culprits, *cause);
   return HSA_STATUS_SUCCESS;
 }
 

@@ -42,13 +42,14 @@ struct Allocation : hsa_amd_pointer_info_t {
 
 }  // namespace
 
-void Memory::share_with_gpus(const void* host_memory) const {
-  api().amd_agents_allow_access(system_.gpu_agents.size(), system_.gpu_agents.data(), nullptr, host_memory);
-}
-
 OwnedMemory Memory::allocate_pinned(std::size_t bytes) const {
   OwnedMemory memory = allocate_from(gpu_.pinned_pool, bytes);
-  if (memory.get() != nullptr) share_with_gpus(memory.get());
+  if (memory.get() == nullptr) return memory;
+  // The grant is what maps the pages, so memory can run out here too.
+  const auto& grant = api().amd_agents_allow_access;
+  const hsa_status_t status = grant.entry(system_.gpu_agents.size(), system_.gpu_agents.data(), nullptr, memory.get());
+  if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES) return {};
+  grant.check(status);
   return memory;
 }
 

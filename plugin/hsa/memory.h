@@ -30,7 +30,6 @@ class Memory {
   OwnedMemory allocate_pinned(std::size_t bytes) const;
   DeviceAddress allocate_migrating(std::size_t bytes) const;
   bool migrates(MemoryKind kind) const { return kind == MemoryKind::managed && system_.migrates_memory; }
-  void share_with_gpus(const void* host_memory) const;
 
   const System& system_;
   const Gpu& gpu_;

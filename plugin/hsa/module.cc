@@ -58,7 +58,8 @@ T symbol_info(hsa_executable_symbol_t symbol, hsa_executable_symbol_info_t attri
 
 }  // namespace
 
-HsaModule::HsaModule(const Gpu& gpu, std::string_view code_object) : gpu_(gpu), elf_(code_object) {
+HsaModule::HsaModule(const Gpu& gpu, std::string_view code_object, std::uint32_t dynamic_stack_bytes)
+    : gpu_(gpu), elf_(code_object), dynamic_stack_bytes_(dynamic_stack_bytes) {
   const TargetId target = TargetId::of(elf_);
   if (!best_target({&target, 1}, gpu.info))
     fail("code for {} cannot be loaded on {}, which is {}", target.text(), gpu.info.name, gpu.info.target);
@@ -96,9 +97,13 @@ std::optional<Function> HsaModule::function(const std::string& name) const {
       .argument_bytes = symbol_info<std::uint32_t>(*symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE),
   };
   count_registers(gpu_, descriptor, function);
+  if (descriptor.has_dynamic_stack()) {
+    function.private_bytes = std::max(function.private_bytes, dynamic_stack_bytes_);
+    function.stack_variable = "LIBOMPTARGET_STACK_SIZE";
+  }
 
   const KernelObject object{symbol_info<std::uint64_t>(*symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT),
-                            descriptor.has_dynamic_stack(), elf_.header().abi_version >= abi_of_v5};
+                            elf_.header().abi_version >= abi_of_v5};
   const std::lock_guard lock(mutex_);
   function.handle = address_of(&kernels_.try_emplace(object.descriptor, object).first->second);
   return function;

@@ -15,7 +15,6 @@ namespace doorbell::hsa {
 /// What a packet needs of a kernel beyond its Function, whose `handle` points here.
 struct KernelObject {
   std::uint64_t descriptor;
-  bool has_dynamic_stack;     ///< It recurses or calls indirectly, so the compiler could not bound its stack.
   bool has_hidden_arguments;  ///< In the layout of code object v5 and later.
 
   static const KernelObject& of(const Function& function) { return *pointer_to<const KernelObject>(function.handle); }
@@ -24,8 +23,9 @@ struct KernelObject {
 /// One code object in an executable of its own, so that images come and go independently.
 class HsaModule final : public Module {
  public:
-  /// `code_object` must outlive the module.
-  HsaModule(const Gpu& gpu, std::string_view code_object);
+  /// `code_object` must outlive the module. A lane gets `dynamic_stack_bytes` in a kernel that recurses or calls
+  /// indirectly, so that the compiler could not bound its stack.
+  HsaModule(const Gpu& gpu, std::string_view code_object, std::uint32_t dynamic_stack_bytes = 0);
 
   std::optional<Function> function(const std::string& name) const override;
   std::optional<DeviceRange> variable(const std::string& name) const override;
@@ -35,6 +35,7 @@ class HsaModule final : public Module {
 
   const Gpu& gpu_;
   ElfFile elf_;
+  std::uint32_t dynamic_stack_bytes_;
   Owned<hsa_code_object_reader_t, &Api::code_object_reader_destroy> reader_;
   Owned<hsa_executable_t, &Api::executable_destroy> executable_;
 

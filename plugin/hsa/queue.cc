@@ -65,6 +65,7 @@ const char* flaw_of(const KernelDispatch& dispatch, const DeviceInfo& device) {
     return "a side of a grid has at least one lane and fewer than 2^32";
   if (std::uint64_t{function.group_bytes} + dispatch.dynamic_group_bytes > device.group_bytes_per_unit)
     return "it needs more shared memory than the device has";
+  if (function.private_bytes > max_private_bytes) return "it needs a larger stack than the hardware allows";
   if (function.argument_bytes > kernel_area_bytes) return "its arguments exceed 4096 bytes";
   return nullptr;
 }
@@ -89,9 +90,9 @@ std::size_t pieces_of(std::size_t bytes) { return round_up(bytes, 16_KiB) / 16_K
 /// One ticket's packets. Whatever can fail has failed once it is made: a slot that is reserved is always published.
 class HsaQueue::Submission {
  public:
-  Submission(HsaQueue& queue, std::string_view kernel, unsigned launches)
+  Submission(HsaQueue& queue, Timeline::Work work, unsigned launches)
       : queue_(queue),
-        signal_(queue.open_ticket(kernel)),
+        signal_(queue.open_ticket(work)),
         cursor_(static_cast<std::byte*>(queue.kernargs_.get()) +
                 (queue.timeline_.last() + 1) % Timeline::slots * block_bytes),
         remaining_(launches) {
@@ -110,10 +111,8 @@ class HsaQueue::Submission {
       if (object.has_hidden_arguments) write_hidden_arguments(kernargs + own_bytes, dispatch);
     }
 
-    std::uint32_t private_bytes = std::max(function.private_bytes, dispatch.private_bytes);
-    if (object.has_dynamic_stack) private_bytes = std::max(private_bytes, queue_.context_.dynamic_stack_bytes.load());
     launch({object.descriptor, kernargs, dispatch.groups, dispatch.group_lanes,
-            function.group_bytes + dispatch.dynamic_group_bytes, private_bytes});
+            function.group_bytes + dispatch.dynamic_group_bytes, function.private_bytes});
   }
 
   void launch(std::span<const Transfer> transfers) noexcept {
@@ -217,7 +216,12 @@ void HsaQueue::on_error(hsa_status_t status, hsa_queue_t* /*ring*/, void* queue)
   std::string cause = describe(status);
   if (status == HSA_STATUS_ERROR_EXCEPTION) cause = "it trapped, as a failed assertion or abort does. " + cause;
   if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES) cause = "there is no memory for its stacks. " + cause;
-  self.context_.faults.record(self.timeline_.running().value_or("a queue"), cause);
+  const std::optional<Timeline::Work> work = self.timeline_.running();
+  if (work && work->checks_stacks)
+    self.context_.faults.record("kernel " + work->kernel->name,
+                                fmt::format("stack overflow; {} raises the size", work->kernel->stack_variable));
+  else
+    self.context_.faults.record(work ? work->text() : "a queue", cause);
 }
 
 bool HsaQueue::time_next(unsigned query) {
@@ -226,10 +230,10 @@ bool HsaQueue::time_next(unsigned query) {
   return true;
 }
 
-inline hsa_signal_t HsaQueue::open_ticket(std::string_view kernel) {
+inline hsa_signal_t HsaQueue::open_ticket(Timeline::Work work) {
   if (stopwatch_) [[unlikely]]
     stopwatch_->free_next_signal();
-  return timeline_.open(kernel);
+  return timeline_.open(work);
 }
 
 inline Ticket HsaQueue::close_ticket(Hardware hardware) {
@@ -241,8 +245,11 @@ inline Ticket HsaQueue::close_ticket(Hardware hardware) {
 }
 
 Ticket HsaQueue::submit(const Batch& batch) {
-  if (batch.dispatch != nullptr)
+  if (batch.dispatch != nullptr) {
     if (const char* flaw = flaw_of(*batch.dispatch, context_.gpu.info)) refuse(*batch.dispatch, flaw);
+    if (batch.dispatch->fenced_stacks.count != 0) [[unlikely]]
+      return submit_in_parts(batch);
+  }
   const std::size_t transfers = batch.in.size() + batch.out.size();
   return transfers <= (fuses_copies_ ? transfers_beside_kernel : 0) ? submit_whole(batch) : submit_in_parts(batch);
 }
@@ -250,9 +257,24 @@ Ticket HsaQueue::submit(const Batch& batch) {
 [[gnu::noinline]] Ticket HsaQueue::submit_in_parts(const Batch& batch) {
   const std::optional<unsigned> query = query_;
   submit_transfers(batch.in, Route::to_device, query);
-  if (batch.dispatch != nullptr) submit_whole({.in = {}, .dispatch = batch.dispatch, .out = {}});
+  if (batch.dispatch != nullptr) submit_kernel(*batch.dispatch);
   submit_transfers(batch.out, Route::to_host, query);
   return timeline_.last();
+}
+
+/// The check of its stacks has a ticket to itself, by which a trap there is told from the kernel's own.
+void HsaQueue::submit_kernel(const KernelDispatch& dispatch) {
+  static_assert(FencedStacks::fence_bytes == amdgcn::copy_group_lanes * sizeof(unsigned));
+  const FencedStacks& stacks = dispatch.fenced_stacks;
+  if (stacks.count == 0) return void(submit_whole({.in = {}, .dispatch = &dispatch, .out = {}}));
+  const amdgcn::FenceArguments fences{stacks.first + stacks.bytes_each - FencedStacks::fence_bytes, stacks.bytes_each};
+  Submission kernel(*this, {dispatch.function}, 2);
+  kernel.launch(context_.kernels.set_fences, fences, {stacks.count, 1, 1});
+  kernel.launch(dispatch);
+  kernel.finish();
+  Submission check(*this, {.kernel = dispatch.function, .checks_stacks = true}, 1);
+  check.launch(context_.kernels.check_fences, fences, {stacks.count, 1, 1});
+  check.finish();
 }
 
 [[gnu::flatten]] Ticket HsaQueue::submit_whole(const Batch& batch) {
@@ -260,7 +282,7 @@ Ticket HsaQueue::submit(const Batch& batch) {
   if (launches == 0) [[unlikely]]
     return fill({}, 0);  // It still follows what it was told to.
 
-  Submission submission(*this, batch.dispatch != nullptr ? batch.dispatch->name : "", launches);
+  Submission submission(*this, {batch.dispatch != nullptr ? batch.dispatch->function : nullptr}, launches);
   if (!batch.in.empty()) submission.launch(batch.in);
   if (batch.dispatch != nullptr) submission.launch(*batch.dispatch);
   if (!batch.out.empty()) submission.launch(batch.out);
@@ -300,7 +322,7 @@ Ticket HsaQueue::copy(const Transfer& transfer, Route route) {
 }
 
 Ticket HsaQueue::copy_by_engine(const Transfer& transfer, hsa_agent_t to, hsa_agent_t from) {
-  const hsa_signal_t done = open_ticket("");
+  const hsa_signal_t done = open_ticket({});
   // Each direction has an SDMA ring of its own, so even two copies need a signal between them.
   const hsa_signal_t before = timeline_.signal_of(timeline_.last());
   const bool waits = !timeline_.reached(timeline_.last());
@@ -314,12 +336,8 @@ Ticket HsaQueue::copy_by_engine(const Transfer& transfer, hsa_agent_t to, hsa_ag
 Ticket HsaQueue::copy_through_host(const BlockTransfer& transfer) {
   const Ticket ticket = fill({}, 0);
   timeline_.wait(ticket);
-  const auto row_of = [](const BlockTransfer::Side& side, std::size_t slice, std::size_t row) {
-    return pointer_to(side.first + slice * side.slice_pitch + row * side.row_pitch);
-  };
-  for (std::size_t slice = 0; slice < transfer.slices; ++slice)
-    for (std::size_t row = 0; row < transfer.rows; ++row)
-      api().memory_copy(row_of(transfer.to, slice, row), row_of(transfer.from, slice, row), transfer.row_bytes);
+  for_each_row(transfer,
+               [](const Transfer& row) { api().memory_copy(pointer_to(row.to), pointer_to(row.from), row.bytes); });
   return ticket;
 }
 
@@ -344,14 +362,14 @@ Ticket HsaQueue::copy_block(const BlockTransfer& transfer, Route route) {
       .row_groups = y,
       .slice_groups = z,
   };
-  Submission submission(*this, "", 1);
+  Submission submission(*this, {}, 1);
   submission.launch(context_.kernels.copy_block, arguments, {x, y, z});
   return submission.finish();
 }
 
 Ticket HsaQueue::fill(DeviceRange range, std::uint8_t value) {
   const std::uint32_t groups = groups_for(pieces_of(range.bytes), 1, context_.gpu.info);
-  Submission submission(*this, "", 1);
+  Submission submission(*this, {}, 1);
   submission.launch(context_.kernels.fill, amdgcn::FillArguments{range.address, range.bytes, value, groups},
                     {groups, 1, 1});
   return submission.finish();

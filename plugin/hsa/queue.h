@@ -15,6 +15,9 @@
 
 namespace doorbell::hsa {
 
+/// For each lane.
+inline constexpr std::uint32_t max_private_bytes = 128_KiB - 16;
+
 /// What a device's queues share.
 struct QueueContext {
   QueueContext(const System& its_system, const Gpu& its_gpu)
@@ -26,7 +29,6 @@ struct QueueContext {
   Timelines timelines{};
   Faults faults;
   CopyKernels kernels;
-  std::atomic<std::uint32_t> dynamic_stack_bytes = 16_KiB;  ///< Per lane.
 };
 
 /// An in-order queue over two engines: a ring of AQL packets, and ROCr's SDMA rings for large copies.
@@ -52,10 +54,11 @@ class HsaQueue final : public Queue {
 
   static void on_error(hsa_status_t status, hsa_queue_t* ring, void* queue);
 
-  hsa_signal_t open_ticket(std::string_view kernel);
+  hsa_signal_t open_ticket(Timeline::Work work);
   Ticket close_ticket(Hardware hardware);
   Ticket submit_whole(const Batch& batch);
   Ticket submit_in_parts(const Batch& batch);
+  void submit_kernel(const KernelDispatch& dispatch);
   void submit_transfers(std::span<const Transfer> transfers, Route route, std::optional<unsigned> query);
   Ticket copy_by_engine(const Transfer& transfer, hsa_agent_t to, hsa_agent_t from);
   Ticket copy_through_host(const BlockTransfer& transfer);

@@ -74,13 +74,10 @@ void Timeline::replace_lent_signal(Slot& slot) {
   slot.borrowers = 0;
 }
 
-std::optional<std::string> Timeline::running() const {
+std::optional<Timeline::Work> Timeline::running() const {
   const Ticket last = last_.load(std::memory_order_acquire);
-  for (Ticket ticket = retired_ + 1; ticket <= last; ++ticket) {
-    if (value_of(signal_of(ticket)).load() == 0) continue;
-    const std::string_view kernel = slot_of(ticket).kernel;
-    return kernel.empty() ? "a copy" : fmt::format("kernel {}", kernel);
-  }
+  for (Ticket ticket = retired_ + 1; ticket <= last; ++ticket)
+    if (value_of(signal_of(ticket)).load() != 0) return slot_of(ticket).work;
   return std::nullopt;
 }
 

@@ -23,14 +23,22 @@ class Timeline {
  public:
   static constexpr std::size_t slots = 256;
 
+  /// What a ticket does, for the report of a fault.
+  struct Work {
+    const Function* kernel = nullptr;  ///< Null for a copy.
+    bool checks_stacks = false;        ///< Those of `kernel`, which has ended.
+
+    std::string text() const { return kernel != nullptr ? as_suspect(*kernel) : "a copy"; }
+  };
+
   Timeline(unsigned number, Timelines& timelines, const Faults& faults);
   Timeline(const Timeline&) = delete;
   ~Timeline();
 
   Ticket last() const { return last_.load(std::memory_order_relaxed); }
 
-  /// Waits until the next ticket's slot is free, and returns its signal. `kernel` is empty for a copy.
-  hsa_signal_t open(std::string_view kernel) {
+  /// Waits until the next ticket's slot is free, and returns its signal.
+  hsa_signal_t open(Work work) {
     faults_.check();
     const Ticket ticket = last() + 1;
     Slot& slot = slot_of(ticket);
@@ -43,7 +51,7 @@ class Timeline {
       if (slot.borrowers.load() != 0) [[unlikely]]
         replace_lent_signal(slot);
     }
-    slot.kernel = kernel;
+    slot.work = work;
     const hsa_signal_t signal = slot.signal.load(std::memory_order_relaxed);
     value_of(signal).store(1, std::memory_order_release);
     return signal;
@@ -72,7 +80,7 @@ class Timeline {
   std::optional<hsa_signal_t> lend(Ticket ticket, unsigned borrower, Ticket until);
 
   /// The oldest work that is not complete, for a message.
-  std::optional<std::string> running() const;
+  std::optional<Work> running() const;
 
  private:
   using Loans = std::array<Ticket, max_queues>;
@@ -80,7 +88,7 @@ class Timeline {
   struct Slot {
     std::atomic<hsa_signal_t> signal;
     std::atomic<std::uint32_t> borrowers = 0;  ///< A bit per queue.
-    std::string_view kernel;
+    Work work;
   };
 
   struct Spare {

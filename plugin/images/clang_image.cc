@@ -74,6 +74,7 @@ class ClangImage::State {
         device_(device),
         compiled_(code.is_bitcode ? compile_bitcode(code, device.info()) : ""),
         code_(code.is_bitcode ? compiled_ : code.bytes) {
+    device.leave_room_for_code();
     device.backend().raise_limits({.stack_bytes = environment_count("LIBOMPTARGET_STACK_SIZE").value_or(0),
                                    .heap_bytes = environment_count("LIBOMPTARGET_HEAP_SIZE").value_or(0)});
     module_ = device.backend().load({&code_, 1});
@@ -96,9 +97,9 @@ class ClangImage::State {
   void make_heap();
   /// `stage` is "init" or "fini".
   void run_array(std::string_view stage);
-  /// False if the device is lost.
+  /// False if the device must be left as it is.
   bool finish() {
-    if (device_.lost()) return false;
+    if (!device_.may_be_tidied()) return false;
     device_.drain();
     run_array("fini");
     return true;

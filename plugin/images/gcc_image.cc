@@ -44,6 +44,7 @@ Target target_of(const DeviceInfo& device) {
 
 std::unique_ptr<GccCode> load_code(Device& device, const GccDescriptor& descriptor, ReverseOffloadHandler handler) {
   if (const std::optional<std::string> mismatch = gcc_image_mismatch(descriptor, device.info())) throw Error(*mismatch);
+  device.leave_room_for_code();
   return target_of(device.info()).load(device, descriptor, std::move(handler));
 }
 
@@ -97,7 +98,7 @@ GccImage::GccImage(Device& device, const GccDescriptor& descriptor, const GccLoa
 
 GccImage::~GccImage() {
   // If a reverse-offloaded region has called `exit`, its kernel is still running, and waits for this thread.
-  bool unloads = !serving_reverse_offload && !device_.lost();
+  bool unloads = !serving_reverse_offload && device_.may_be_tidied();
   try {
     if (unloads) {
       device_.drain();

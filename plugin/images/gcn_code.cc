@@ -72,28 +72,28 @@ std::vector<TargetId> targets_of(std::span<const std::string_view> code_objects)
   return targets;
 }
 
-std::unique_ptr<Module> load_best(Device& device, const Descriptor& descriptor) {
+std::string_view best_object(const Device& device, const Descriptor& descriptor) {
   const std::vector<std::string_view> objects = descriptor.code_objects();
   const std::vector<TargetId> targets = targets_of(objects);
   const std::optional<std::size_t> best = best_target(targets, device.info());
   if (!best) throw Error(*target_mismatch(targets, device.info(), Compiler::gcc));
   log(LogLevel::info, "loading code for {} on {}", targets[*best].text(), device.info().name);
-  return device.backend().load({&objects[*best], 1});
+  return objects[*best];
 }
 
 class GcnCode final : public GccCode {
  public:
   GcnCode(Device& device, const GccDescriptor& descriptor, ReverseOffloadHandler handler)
       : descriptor_(descriptor),
-        module_(load_best(device, descriptor_)),
+        object_(best_object(device, descriptor_)),
+        module_(device.backend().load({&object_, 1})),
         runtime_{device, GcnConvention::of(descriptor.library_version(), descriptor.device_version(), is_gcc_15()),
                  std::move(handler)},
         heap_(nullptr, {&device}) {
-    for (const KernelInfo& info : descriptor_.kernels()) add_kernel(info);
-    if (observed()) {
-      const ElfFile object(descriptor_.code_objects().front());
-      for (GcnKernel& kernel : kernels_) kernel.lacks_simd = gcn_kernel_lacks_simd(object, kernel.name());
-    }
+    GcnStacks stacks(elf_);
+    for (const KernelInfo& info : descriptor_.kernels()) add_kernel(info, stacks.need_of(info.name));
+    if (observed())
+      for (GcnKernel& kernel : kernels_) kernel.lacks_simd = gcn_kernel_lacks_simd(elf_, kernel.name());
 
     // The heap begins with the size of the rest.
     const std::uint64_t heap_bytes = runtime_.convention.heap_bytes;
@@ -136,11 +136,9 @@ class GcnCode final : public GccCode {
   };
 
   /// No version word tells GCC 15 from 14, but this routine arrived in the same file as the loop over teams.
-  bool is_gcc_15() const {
-    return ElfFile(descriptor_.code_objects().front()).symbol("omp_get_uid_from_device").has_value();
-  }
+  bool is_gcc_15() const { return elf_.symbol("omp_get_uid_from_device").has_value(); }
 
-  void add_kernel(const KernelInfo& info) {
+  void add_kernel(const KernelInfo& info, GcnStackNeed stack) {
     const std::string name = info.name;
     std::optional<Function> function = module_->function(name);
     if (!function && name.find(".nohost.") != std::string::npos)
@@ -149,7 +147,7 @@ class GcnCode final : public GccCode {
 
     const Kernel** special = name == "_init_array" ? &constructors_ : name == "_fini_array" ? &destructors_ : nullptr;
     const auto role = special != nullptr ? GcnKernel::Role::housekeeping : GcnKernel::Role::region;
-    const Kernel* kernel = &kernels_.emplace_back(runtime_, std::move(*function), role, info.openacc_dimensions);
+    const Kernel* kernel = &kernels_.emplace_back(runtime_, std::move(*function), role, info.openacc_dimensions, stack);
     if (special != nullptr)
       *special = kernel;
     else
@@ -175,6 +173,8 @@ class GcnCode final : public GccCode {
   }
 
   Descriptor descriptor_;
+  std::string_view object_;
+  ElfFile elf_{object_};
   std::unique_ptr<Module> module_;
   GcnRuntime runtime_;
   std::unique_ptr<void, ReleaseOn> heap_;

@@ -51,14 +51,20 @@ GcnConvention GcnConvention::of(unsigned library_version, unsigned device_versio
   return convention;
 }
 
+std::uint64_t GcnConvention::stack_for(std::uint64_t needed) const {
+  // Half of the usual size is left for the device runtime's frames, and for calls that the code does not show.
+  return std::max<std::uint64_t>(stack_bytes, round_up(needed + stack_bytes / 2, 256));
+}
+
 GcnGeometry::GcnGeometry(const GcnConvention& convention, const DeviceInfo& device, const Function& function,
-                         const std::array<std::int32_t, 3>& openacc_dimensions)
+                         const std::array<std::int32_t, 3>& openacc_dimensions, std::uint64_t stack_bytes)
     : convention_(convention),
       units_(device.compute_units),
       unit_group_bytes_(std::min<std::uint32_t>(device.group_bytes_per_unit, 64_KiB)),
       own_group_bytes_(function.group_bytes),
       // The device finds a team's arena and a thread's stack with 32-bit arithmetic, some of it signed.
       workspace_budget_(std::min(device.memory_bytes / 4, 2048_MiB)),
+      stack_bytes_(stack_bytes),
       waves_per_unit_(std::min(device.max_lanes_per_unit, device.registers_per_unit / function.registers_per_lane) /
                       gcn_lanes_per_thread),
       max_threads_(std::min(function.max_lanes_per_group / gcn_lanes_per_thread, thread_limit_of_runtime)),
@@ -67,7 +73,7 @@ GcnGeometry::GcnGeometry(const GcnConvention& convention, const DeviceInfo& devi
       openacc_dimensions_(openacc_dimensions) {}
 
 std::uint32_t GcnGeometry::teams_that_fit(std::uint32_t threads, std::uint32_t arena_bytes) const {
-  const std::uint64_t stacks = convention_.stacks_are_scratch ? 0 : std::uint64_t{threads} * convention_.stack_bytes;
+  const std::uint64_t stacks = threads * stack_bytes_;
   return std::clamp<std::uint64_t>(workspace_budget_ / std::max<std::uint64_t>(arena_bytes + stacks, 1), 1, INT32_MAX);
 }
 

@@ -18,6 +18,9 @@ struct GcnConvention {
   /// Throws an Error for a malformed one.
   static GcnConvention of(unsigned library_version, unsigned device_version, bool loops_over_teams);
 
+  /// A thread's stack for a kernel whose own frames take `needed` bytes.
+  std::uint64_t stack_for(std::uint64_t needed) const;
+
   bool loops_over_teams = false;    ///< From GCC 15, a group runs several teams in turn if it must.
   bool stacks_are_scratch = false;  ///< In GCC 12 the hardware provides them.
   bool has_low_latency_pool = false;
@@ -27,7 +30,7 @@ struct GcnConvention {
   std::uint32_t teams = 0;  ///< Overrides the program's, unless 0.
   std::uint32_t threads = 0;
   std::uint32_t arena_bytes = 64_KiB;  ///< Per team.
-  std::uint32_t stack_bytes = 32_KiB;  ///< Per thread.
+  std::uint32_t stack_bytes = 32_KiB;  ///< Per thread, at least.
   std::uint64_t heap_bytes = 100_MiB;
   std::optional<std::uint32_t> low_latency_bytes;
 };
@@ -41,8 +44,9 @@ struct GcnShape {
 class GcnGeometry {
  public:
   /// `openacc_dimensions` are the gangs, workers and vector length that were compiled in, where positive.
+  /// `stack_bytes` is what each thread takes of the queue's workspace.
   GcnGeometry(const GcnConvention& convention, const DeviceInfo& device, const Function& function,
-              const std::array<std::int32_t, 3>& openacc_dimensions);
+              const std::array<std::int32_t, 3>& openacc_dimensions, std::uint64_t stack_bytes);
 
   /// Either may be 0 or negative, to leave it to us.
   GcnShape for_openmp(std::int64_t teams, std::int64_t thread_limit) const;
@@ -58,6 +62,7 @@ class GcnGeometry {
   std::uint32_t unit_group_bytes_;
   std::uint32_t own_group_bytes_;
   std::uint64_t workspace_budget_;
+  std::uint64_t stack_bytes_;
   std::uint32_t waves_per_unit_;
   std::uint32_t max_threads_;
   std::uint32_t default_threads_;

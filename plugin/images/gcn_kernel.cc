@@ -18,14 +18,28 @@ struct GcnArguments {
 };
 static_assert(sizeof(GcnArguments) == 56);
 
+std::uint64_t stack_in_workspace(const GcnConvention& convention, GcnStackNeed need) {
+  if (convention.stacks_are_scratch) return 0;
+  return convention.stack_for(need.bytes) + (need.is_bounded ? 0 : FencedStacks::fence_bytes);
+}
+
 }  // namespace
 
 GcnKernel::GcnKernel(GcnRuntime& runtime, Function function, Role role,
-                     const std::array<std::int32_t, 3>& openacc_dimensions)
+                     const std::array<std::int32_t, 3>& openacc_dimensions, GcnStackNeed stack)
     : runtime_(runtime),
       function_(std::move(function)),
       role_(role),
-      geometry_(runtime.convention, runtime.device.info(), function_, openacc_dimensions) {}
+      stack_bytes_(stack_in_workspace(runtime.convention, stack)),
+      geometry_(runtime.convention, runtime.device.info(), function_, openacc_dimensions, stack_bytes_) {
+  const std::uint64_t bytes = runtime.convention.stack_for(stack.bytes);
+  if (runtime.convention.stacks_are_scratch)
+    function_.private_bytes =
+        std::clamp<std::uint64_t>(bytes / gcn_lanes_per_thread, function_.private_bytes, UINT32_MAX);
+  if (!stack.is_bounded) function_.stack_variable = "GCN_STACK_SIZE";
+  log(LogLevel::info, "kernel {} needs {}{} bytes of stack, and gets {}", name(), stack.is_bounded ? "" : "at least ",
+      stack.bytes, bytes);
+}
 
 std::array<std::uint32_t, 3> GcnKernel::openacc_geometry(const std::array<std::uint32_t, 3>& asked) const {
   const GcnShape shape = geometry_.for_openacc(asked);
@@ -56,13 +70,12 @@ void GcnKernel::prepare(const LaunchRequest& request, LaunchResources& resources
                                                  : GcnShape{1, 1};
 
   const std::uint32_t arena_bytes = is_openmp ? convention.arena_bytes : 0;
-  const std::uint32_t stack_bytes = convention.stacks_are_scratch ? 0 : convention.stack_bytes;
   const std::uint64_t arenas = std::uint64_t{shape.teams} * arena_bytes;
-  const std::uint64_t stacks = std::uint64_t{shape.teams} * shape.threads * stack_bytes;
+  const std::uint64_t stacks = std::uint64_t{shape.teams} * shape.threads * stack_bytes_;
   if (stacks > UINT32_MAX || arenas > INT32_MAX) [[unlikely]]
     fail(
         "kernel {} with {} teams of {} threads needs {} bytes of stacks and arenas, more than GCC's code can address; "
-        "use fewer teams, or lower GCN_STACK_SIZE",
+        "use fewer teams, smaller local arrays or a lower GCN_STACK_SIZE",
         name(), shape.teams, shape.threads, arenas + stacks);
   const DeviceAddress workspace = arenas + stacks == 0 ? 0 : resources.workspace(arenas + stacks);
 
@@ -79,7 +92,9 @@ void GcnKernel::prepare(const LaunchRequest& request, LaunchResources& resources
   dispatch.group_lanes = {1, gcn_lanes_per_thread, shape.threads};
   dispatch.service = &service;
   dispatch.lacks_simd = lacks_simd;
-  if (convention.stacks_are_scratch) dispatch.private_bytes = convention.stack_bytes / gcn_lanes_per_thread;
+  const auto stack_bytes = static_cast<std::uint32_t>(stack_bytes_);
+  if (function_.stack_variable != nullptr && stacks != 0)
+    dispatch.fenced_stacks = {workspace + arenas, stack_bytes, shape.teams * shape.threads};
   if (is_openmp) {
     dispatch.dynamic_group_bytes = geometry_.low_latency_pool(shape.teams);
     dispatch.shared_state = shared_state(request, shape);

@@ -8,6 +8,7 @@
 #include "plugin/core/kernel.h"
 #include "plugin/images/gcn_geometry.h"
 #include "plugin/images/gcn_output.h"
+#include "plugin/images/gcn_stacks.h"
 
 namespace doorbell {
 
@@ -27,7 +28,8 @@ class GcnKernel final : public Kernel {
   /// Constructors and destructors run on one thread, whatever the user's variables say.
   enum class Role { region, housekeeping };
 
-  GcnKernel(GcnRuntime& runtime, Function function, Role role, const std::array<std::int32_t, 3>& openacc_dimensions);
+  GcnKernel(GcnRuntime& runtime, Function function, Role role, const std::array<std::int32_t, 3>& openacc_dimensions,
+            GcnStackNeed stack);
 
   std::string_view name() const override { return function_.name; }
   void prepare(const LaunchRequest& request, LaunchResources& resources, KernelDispatch& dispatch) const override;
@@ -55,6 +57,7 @@ class GcnKernel final : public Kernel {
   GcnRuntime& runtime_;
   Function function_;
   Role role_;
+  std::uint64_t stack_bytes_;  ///< Of the workspace, for each thread. It includes any fence.
   GcnGeometry geometry_;
   mutable std::array<std::optional<OutputService>, max_queues> services_;
 };

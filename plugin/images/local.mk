@@ -17,6 +17,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/gcn_lanes.h \
   plugin/images/gcn_output.cc \
   plugin/images/gcn_output.h \
+  plugin/images/gcn_stacks.cc \
+  plugin/images/gcn_stacks.h \
   plugin/images/ptx_needs.cc \
   plugin/images/ptx_needs.h \
   plugin/images/gcc_indirect_map.cc \

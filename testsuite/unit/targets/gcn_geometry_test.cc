@@ -27,7 +27,7 @@ class GcnGeometryTest : public testing::Test {
   }
 
   GcnGeometry geometry(std::array<std::int32_t, 3> compiled_in = {}) const {
-    return {convention, device, function, compiled_in};
+    return {convention, device, function, compiled_in, convention.stacks_are_scratch ? 0 : convention.stack_bytes};
   }
 
   GcnConvention convention;

@@ -1,0 +1,46 @@
+// How much stack GCC's GCN kernels need. Their code never checks, and an overflow runs into the next thread's stack.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "plugin/images/elf_file.h"
+
+namespace doorbell {
+
+struct GcnStackNeed {
+  std::uint64_t bytes = 0;  ///< Of the deepest chain of frames that passes no function twice.
+  bool is_bounded = true;   ///< It has no recursion, and no array of variable length.
+};
+
+/// Reads the code by pattern, with no disassembler. A function counts as calling every function whose address it takes,
+/// or that a variable which it names leads to.
+class GcnStacks {
+ public:
+  /// `object` must outlive this.
+  explicit GcnStacks(const ElfFile& object);
+
+  /// Less the frames of GCC's device runtime.
+  GcnStackNeed need_of(std::string_view kernel);
+
+ private:
+  /// A function, a variable or an entry of the GOT.
+  struct Node {
+    ElfSymbol symbol;
+    bool is_open = false;
+    std::optional<GcnStackNeed> need = {};
+  };
+
+  Node* node_at(std::uint64_t address);
+  GcnStackNeed visit(std::uint64_t address, unsigned depth);
+  GcnStackNeed read_function(const ElfSymbol& function, std::vector<std::uint64_t>& named) const;
+
+  const ElfFile& object_;
+  std::map<std::uint64_t, Node, std::greater<>> nodes_;
+  std::map<std::uint64_t, std::uint64_t> pointers_;  ///< What the loader stores, by where.
+};
+
+}  // namespace doorbell
