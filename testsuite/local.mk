@@ -45,6 +45,13 @@ check-targets: stage
 	@$(srcdir)/testsuite/run-targets --root='$(ROOT)' $(TESTFLAGS)
 
 CLEAN_FOLDERS += testsuite/output testsuite/targets
+# Ten million regions, by each compiler. On the simulator that takes minutes.
+.PHONY: soak
+soak: stage
+	@SOAK_REGIONS=10000000 TIME_LIMIT=7200 $(srcdir)/testsuite/run-tests --root='$(ROOT)' --runtimes=full $(TESTFLAGS) survive/soak
+	@tail -n 10 testsuite/output/programs/*/*/survive/soak.c/full-1.log
+
+CLEAN_FOLDERS += testsuite/output
 
 # For a machine that has a GPU and no compiler. GPU is a device as run-tests names it.
 GPU = sm_90

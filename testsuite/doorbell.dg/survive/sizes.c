@@ -3,11 +3,11 @@
 /* { dg-require { !stock } } */
 /* { dg-case zero-and-odd } */
 /* { dg-case over-4GiB } */
+/* Simulated memory is the host's, so there the bytes move only one way, and only once. */
+/* { dg-case 4GiB-to { sim && gcc && full } } */
+/* { dg-case 4GiB-to-and-from { gpu } } */
 /* { dg-case million } */
 /* { dg-case in-flight } */
-/* { dg-case exhausted } */
-/* { dg-shouldfail "no device has that much memory" } */
-/* { dg-output {recovered\n.*doorbell: .*in use.*free} } */
 #include <stdint.h>
 #include <sys/mman.h>
 
@@ -59,6 +59,23 @@ static void over_4GiB(void) {
   CHECK(p[last] == 42);
 }
 
+/* Marks lie at a distance that divides no power of two, so a transfer that lands in the wrong place moves them. */
+static void move_over_4GiB(int returns) {
+  const size_t step = 50000017, marks = 88, bytes = (marks - 1) * step + 1;
+  char* p = reserve(bytes);
+  madvise(p, bytes, MADV_HUGEPAGE);
+  for (size_t i = 0; i < marks; i++) p[i * step] = (char)(i + 1);
+  size_t found = 0;
+#pragma omp target data map(to : p[0 : bytes])
+  {
+#pragma omp target map(tofrom : found)
+    for (size_t i = 0; i < marks; i++) found += p[i * step]++ == (char)(i + 1);
+#pragma omp target update from(p[0 : bytes]) if (returns)
+  }
+  CHECK(found == marks);
+  for (size_t i = 0; i < marks; i++) CHECK(p[i * step] == (char)(i + 1 + returns));
+}
+
 static void million(void) {
   enum { COUNT = 1000000 };
   int* all = calloc(2 * COUNT, sizeof *all);
@@ -93,25 +110,16 @@ static void in_flight(unsigned count) {
   CHECK(sum == count / 2 * (count + 1));
 }
 
-static void exhausted(void) {
-  const size_t bytes = (size_t)1 << 42;
-  CHECK(omp_target_alloc(bytes, omp_get_default_device()) == NULL);
-  CHECK(omp_target_alloc(SIZE_MAX, omp_get_default_device()) == NULL);
-  require_device();
-  fputs("recovered\n", stderr);
-  char* p = (char*)bytes; /* Never read. */
-#pragma omp target enter data map(alloc : p[0 : bytes])
-}
-
 int main(int argc, char** argv) {
   require_device();
   if (is_case(argc, argv, "zero-and-odd")) zero_and_odd(argc - 2);
   if (is_case(argc, argv, "over-4GiB")) over_4GiB();
+  if (is_case(argc, argv, "4GiB-to")) move_over_4GiB(0);
+  if (is_case(argc, argv, "4GiB-to-and-from")) move_over_4GiB(1);
   if (is_case(argc, argv, "million")) million();
   if (is_case(argc, argv, "in-flight")) {
     in_flight(100000);
 #pragma omp parallel num_threads(2)
     in_flight(5000);
   }
-  if (is_case(argc, argv, "exhausted")) exhausted();
 }

@@ -2,10 +2,9 @@
 /* { dg-do run } */
 /* libomp by itself crashes when a thread ends with a task of its helper threads open. */
 /* { dg-require { full || (gcc && !stock) } } */
-#include <dirent.h>
 #include <pthread.h>
 
-#include "check.h"
+#include "support/process.h"
 
 enum { THREADS = 8, ROUNDS = 10, N = 4096 };
 
@@ -39,23 +38,15 @@ static void generation(void) {
   for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
 }
 
-static int entries(const char* path) {
-  int count = 0;
-  DIR* folder = opendir(path);
-  while (readdir(folder)) count++;
-  closedir(folder);
-  return count;
-}
-
 int main(void) {
   enum { GENERATIONS = 10 };
   for (int i = 0; i < N; i++) table[i] = i;
   pthread_barrier_init(&together, NULL, THREADS);
   generation();
-  const int before = entries("/proc/self/task") + entries("/proc/self/fd");
+  const struct holdings before = holdings();
   for (int i = 1; i < GENERATIONS; i++) generation();
   /* The set of queues is bounded but may still fill up. A leak would cost one for each of 72 threads. */
-  CHECK(entries("/proc/self/task") + entries("/proc/self/fd") < before + 40);
+  CHECK(holdings().threads + holdings().descriptors < before.threads + before.descriptors + 40);
   CHECK(counter == GENERATIONS * THREADS * ROUNDS);
   for (int i = 0; i < THREADS; i++) CHECK(deferred[i] == GENERATIONS);
   CHECK(!omp_target_is_present(table, omp_get_default_device()));

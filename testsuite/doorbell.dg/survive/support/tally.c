@@ -8,7 +8,11 @@ static int tally = 10;
 int next_tally(void) {
   int result;
 #pragma omp target map(from : result)
-  result = omp_is_initial_device() ? 0 : ++tally;
+  {
+#pragma omp atomic capture
+    result = ++tally;
+    if (omp_is_initial_device()) result = 0;
+  }
   return result;
 }
 

@@ -1,0 +1,73 @@
+/* Ctrl-C ends a program that is waiting for a kernel: by default, and through a handler that calls `exit`. Waiting for
+   the kernel would take many seconds more, and then "finished" would show. */
+/* { dg-do run } */
+/* { dg-require { !stock } } */
+/* { dg-output-not "finished" } */
+/* { dg-exit-status 130 } */
+/* { dg-case default } */
+/* { dg-case handler } */
+/* { dg-output "^handled on the program's thread\nexit handler\n$" } */
+/* { dg-case taskwait } */
+/* { dg-output "^handled on the program's thread\nexit handler\n$" } */
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "check.h"
+
+enum { KERNEL_SECONDS = 12 };
+
+static _Thread_local volatile sig_atomic_t is_programs_thread;
+static double start;
+
+static void on_interrupt(int number) {
+  puts(is_programs_thread ? "handled on the program's thread" : "handled on a thread of the runtime's");
+  exit(128 + number);
+}
+
+/* The runtime's handlers are younger, and so have run. */
+static void say_goodbye(void) { puts(omp_get_wtime() - start < KERNEL_SECONDS / 2 ? "exit handler" : "finished"); }
+
+/* Waits until the main thread has had the processor for long enough to be in its wait. */
+static void* interrupt(void* main_thread) {
+  clockid_t clock;
+  struct timespec before, now;
+  CHECK(pthread_getcpuclockid(*(pthread_t*)main_thread, &clock) == 0 && clock_gettime(clock, &before) == 0);
+  do usleep(20000), clock_gettime(clock, &now);
+  while ((now.tv_sec - before.tv_sec) * 1e9 + (now.tv_nsec - before.tv_nsec) < 5e6);
+  kill(getpid(), SIGINT);
+  return NULL;
+}
+
+#pragma omp declare target
+static void spin(int seconds) {
+  for (const double end = omp_get_wtime() + seconds; omp_get_wtime() < end;) {
+  }
+}
+#pragma omp end declare target
+
+static void run_kernel(int seconds, int is_deferred) {
+  if (is_deferred) {
+#pragma omp target nowait
+    spin(seconds);
+#pragma omp taskwait
+  } else {
+#pragma omp target
+    spin(seconds);
+  }
+}
+
+int main(int argc, char** argv) {
+  is_programs_thread = 1;
+  atexit(say_goodbye);
+  require_device();
+  const int is_deferred = is_case(argc, argv, "taskwait");
+  run_kernel(0, is_deferred);
+
+  signal(SIGINT, is_case(argc, argv, "default") ? SIG_DFL : on_interrupt);
+  pthread_t self = pthread_self(), interrupter;
+  start = omp_get_wtime();
+  CHECK(pthread_create(&interrupter, NULL, interrupt, &self) == 0);
+  run_kernel(KERNEL_SECONDS, is_deferred);
+  puts("finished");
+}
