@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <cstdlib>
 #include <functional>
+#include <mutex>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -32,20 +34,39 @@ void check_asynchronous(const char* routine, int status) {
   if (status != 0) fail("{} was given a range or a device that is not valid", routine);
 }
 
+/// Drivers free each kind of memory in its own way, and not all of them notice the wrong one.
+struct SpecialMemory {
+  std::mutex mutex;
+  std::set<std::pair<MemoryKind, void*>> live;
+};
+
+/// Never destroyed, since programs free from exit handlers.
+SpecialMemory& special_memory() {
+  static auto* const all = new SpecialMemory;
+  return *all;
+}
+
 void* allocate_special(MemoryKind kind, std::size_t bytes, int device) {
   return guarded([&]() -> void* {
     if (bytes == 0) return nullptr;
     if (mapping::is_host(device)) return std::malloc(bytes);
     mapping::Target* const target = mapping::find_target(device);
-    return target ? pointer_to(target->device().backend().allocate(kind, bytes)) : nullptr;
+    void* const memory = target ? pointer_to(target->device().backend().allocate(kind, bytes)) : nullptr;
+    const std::lock_guard lock(special_memory().mutex);
+    if (memory) special_memory().live.emplace(kind, memory);
+    return memory;
   });
 }
 
 void free_special(MemoryKind kind, void* memory, int device) {
   guarded([&] {
     if (!memory || mapping::is_host(device)) return std::free(memory);
-    if (mapping::Target* const target = mapping::find_target(device))
-      target->device().backend().release(kind, address_of(memory));
+    mapping::Target* const target = mapping::find_target(device);
+    if (!target) return;
+    if (const std::lock_guard lock(special_memory().mutex); special_memory().live.erase({kind, memory}) == 0)
+      fail("{} is freed as {} memory, but was not allocated as such or has been freed", memory,
+           kind == MemoryKind::pinned ? "host" : "shared");
+    target->device().backend().release(kind, address_of(memory));
   });
 }
 
