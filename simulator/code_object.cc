@@ -141,6 +141,12 @@ bool LoadedCode::is_padding(uint64_t address) const {
   return std::ranges::any_of(symbols, is_local_object) && std::ranges::none_of(symbols, claims);
 }
 
+std::string_view LoadedCode::variable(std::string_view name) const {
+  for (const Symbol& symbol : symbols_of(file()))
+    if (symbol.name == name && symbol.st_value < image_.size()) return image_.substr(symbol.st_value, symbol.st_size);
+  return {};
+}
+
 std::string_view LoadedCode::metadata() const {
   constexpr uint32_t kMetadataNote = 32;
   for (const Elf64_Phdr& segment : segments(image_))

@@ -38,6 +38,9 @@ class LoadedCode {
   /// Whether no symbol covers an address in the code object's pages. False if the symbols are not all there.
   bool is_padding(uint64_t address) const;
 
+  /// The present contents of a variable. Empty if there is none of that name.
+  std::string_view variable(std::string_view name) const;
+
   /// The note that describes the kernels, in MessagePack. Empty if there is none.
   std::string_view metadata() const;
 

@@ -108,4 +108,16 @@ bool CodeFacts::has_barriers(const AddressSpace& memory, uint64_t descriptor, un
   });
 }
 
+bool CodeFacts::keeps_sequential_code(const AddressSpace& memory, uint64_t descriptor) {
+  constexpr size_t kModeOffset = 2;
+  constexpr char kMadeParallel = 3;
+  return answer(descriptor, kKeepsSequentialCode, [&] {
+    const std::optional<LoadedCode> code = LoadedCode::around(memory, descriptor);
+    if (!code) return false;
+    const std::string_view environment =
+        code->variable(code->kernel_name(descriptor).value_or("") + "_kernel_environment");
+    return environment.size() > kModeOffset && environment[kModeOffset] != kMadeParallel;
+  });
+}
+
 }  // namespace doorbell::sim

@@ -30,11 +30,14 @@ class CodeFacts {
   bool is_padding(const AddressSpace& memory, uint64_t address, uint64_t variable);
   /// Whether a kernel was compiled for teams of more than one wave. Otherwise its barriers have been left out.
   bool has_barriers(const AddressSpace& memory, uint64_t descriptor, unsigned wave_size);
+  /// Whether Clang has left a kernel's sequential code to one thread. Otherwise all may run it, and with no barrier
+  /// between their loads and the stores of thread 0.
+  bool keeps_sequential_code(const AddressSpace& memory, uint64_t descriptor);
 
   void forget(uint64_t address, uint64_t size);
 
  private:
-  enum Question : uint64_t { kSchedules, kUpdates, kIsAssignment, kIsPadding, kHasBarriers };
+  enum Question : uint64_t { kSchedules, kUpdates, kIsAssignment, kIsPadding, kHasBarriers, kKeepsSequentialCode };
 
   /// `question` is a Question, or the second of two addresses.
   template <class Find>

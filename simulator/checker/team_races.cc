@@ -84,6 +84,9 @@ void Team::judge_read(Visit& visit, unsigned lane, Stamp mine, Stamp write) cons
   // may branch on a value that the program never asked for.
   const bool is_my_wave = write.team() == mine.team() && write.thread() / visit.wave.size() == visit.wave.index;
   if (launch_.style != Style::lanes || is_my_wave) return;
+  if (write.thread() == 0 &&
+      !checker_.facts.keeps_sequential_code(*visit.wave.memory, launch_.dispatch.packet.kernel_object))
+    return;
   visit.racing |= 1ULL << lane;
   visit.racing_write = write;
 }

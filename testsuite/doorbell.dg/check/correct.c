@@ -113,7 +113,7 @@ static void leave_things_behind(void) {
   static int changed[10], kept[6];
   for (volatile int round = 0; round < 3; round++) {
 #pragma omp target map(to : changed)
-    changed[2] = changed[5] = 1;
+    changed[2] = 1, changed[5] = 1;
   }
 #pragma omp target enter data map(to : kept)
 }

@@ -7,7 +7,7 @@
 #include "check.h"
 
 #pragma omp declare target
-int hits, left[8], right[8];
+int hits, step, left[8], right[8];
 [[gnu::noinline]] int team_size() { return omp_get_num_threads(); }
 #pragma omp end declare target
 
@@ -175,6 +175,19 @@ void tables_and_scatters(int n) {
   CHECK(last[(N - 1) % 8] == N - 1);
 }
 
+/// Clang lets every thread run the sequential loop, and thread 0 alone do its stores.
+void sequential_code_in_every_thread() {
+  int a[N], sum = 0;
+#pragma omp target map(from : a) map(tofrom : sum)
+  {
+#pragma omp parallel for
+    for (int i = 0; i < N; i++) a[i] = 1;
+    for (step = 0; step < N; step++)
+      if (a[step] != 1) sum++;
+  }
+  CHECK(sum == 0);
+}
+
 }  // namespace
 
 int main(int argc, char**) {
@@ -188,5 +201,6 @@ int main(int argc, char**) {
   atomics_among_themselves();
   barriers_without_the_instruction();
   last_one_adds_up();
+  sequential_code_in_every_thread();
   tables_and_scatters(argc + 15);
 }

@@ -7,7 +7,7 @@
 /* { dg-exit-status 1 } */
 
 /* { dg-case past-the-end { full } } */
-/* { dg-output {check: write of 4 bytes at 0x\w+ outside a mapped section\n  in kernel \S+, team 0, thread 0\n} } */
+/* { dg-output {check: write of 4 bytes at 0x\w+ outside a mapped section\n  in kernel \S+, team 0, thread \d+\n} } */
 /* { dg-output {  at \S*mistakes.c:1003 .*\n  the address is just past the end of the mapping of [^\n]*} } */
 /* { dg-output {host \[0x\w+, 0x\w+\) \(36 bytes\), made by target at mistakes.c:100[23] in} } */
 /* { dg-output-not "mistakes.c;" } */

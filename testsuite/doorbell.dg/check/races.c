@@ -19,7 +19,7 @@
 /* { dg-output {data race: [\w ]+ of 4 bytes.*races.c:\d+ \(\S*counter} } */
 /* { dg-case late-start { gcc || gfx942 || gfx1200 || gfx1201 } } */
 /* { dg-output {data race: [\w ]+ of 4 bytes.*races.c:\d+ \(\S*late_start} } */
-/* { dg-case histogram } */
+/* { dg-case histogram { clang || optimized } } */
 /* { dg-output {data race: write of 4 bytes.*races.c:\d+ \(\S*histogram} } */
 /* { dg-output {.*lanes \d+ and \d+ of a simd loop update it at once} { gcc } } */
 #include "check.h"

@@ -5,7 +5,7 @@
 /* { dg-output-not "survived" } */
 
 /* { dg-case unmapped } */
-/* { dg-output {write to unmapped address 0x123400 in kernel \S*main\S*, work-group \(0, 0, 0\), wave 0, } } */
+/* { dg-output {write to unmapped address 0x123400 in kernel \S*main\S*, work-group \(0, 0, 0\), wave [0-9]+, } } */
 /* { dg-output {at 0x[0-9a-f]+ \(\S+\+0x[0-9a-f]+\): (flat|global)_store_} } */
 
 /* { dg-case host-pointer } */
