@@ -159,6 +159,8 @@ int dispatch(CommandLine words) {
 
   if (!words.empty() && (words.front() == "run" || words.front() == "cc"))
     request.command = take_command(*app.get_subcommand(words.front()), words);
+  if (!words.empty() && !words.front().starts_with('-') && words.front().find('/') != std::string::npos)
+    fail("{0} is not a subcommand; to run it, write `doorbell run {0}`", words.front());
   try {
     app.parse(CommandLine(words.rbegin(), words.rend()));
   } catch (const CLI::Success& shown) {

@@ -28,8 +28,10 @@ const Target& program_target() {
     for (const Target& target : targets())
       if (std::ranges::count(files, target.elf_machine, elf_machine)) return target;
     if (!files.empty())
-      throw std::invalid_argument(fmt::format("the program's AMD target (ELF machine {:#x}) is not one of {}",
-                                              elf_machine(files.front()), known_targets()));
+      throw std::invalid_argument(
+          fmt::format("the program's AMD target (ELF machine {:#x}) is not one of {}; build it with `doorbell cc "
+                      "--arch={} -- COMPILER ...`",
+                      elf_machine(files.front()), known_targets(), targets().front().name));
   }
   return targets().front();
 }

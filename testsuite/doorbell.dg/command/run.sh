@@ -10,6 +10,7 @@ expect 'no subcommand gives the usage' 125 'Subcommands:.*selftest' doorbell
 expect 'an unknown option is refused' 125 '^doorbell: .*--devise.*doorbell run --help' doorbell run --devise=sim true
 expect 'a wrong value lists the right ones' 125 "'fast'.*full, plugin, stock" doorbell run --runtime=fast true
 expect 'an unknown variable lists the right ones' 125 'DOORBELL_DEVISE.*DOORBELL_DEVICE' env DOORBELL_DEVISE=sim doorbell run true
+expect 'a program with no subcommand is told of run' 125 'write .doorbell run \./heat.' doorbell ./heat
 expect 'run needs a program' 125 'no program to run' doorbell run --log=info
 
 expect "the program's status comes back" 42 '' doorbell run sh -c 'exit 42'
