@@ -7,10 +7,11 @@
 
 namespace doorbell::sim {
 
-void AddressSpace::map(uint64_t address, uint64_t size, std::byte* host, bool writable) {
+void AddressSpace::map(uint64_t address, uint64_t size, std::byte* host, bool writable, bool hidden) {
   const uint64_t uses = static_cast<uint64_t>(Use::read) | (writable ? static_cast<uint64_t>(Use::write) : 0);
-  const uint64_t distance = (reinterpret_cast<uint64_t>(host) - address) & kAddressBits, number = 4 * mappings_++;
-  fill(address, size, number / kPageSize << 48 | distance | number % kPageSize | uses);
+  const uint64_t distance = (reinterpret_cast<uint64_t>(host) - address) & kAddressBits,
+                 number = 2 * kHidden * mappings_++;
+  fill(address, size, number / kPageSize << 48 | distance | number % kPageSize | (hidden ? kHidden : 0) | uses);
 }
 
 void AddressSpace::unmap(uint64_t address, uint64_t size) { fill(address, size, 0); }

@@ -22,7 +22,7 @@ enum class Use : uint64_t { read = 1, write = 2 };
 class AddressSpace {
  public:
   /// All three of `address`, `size` and `host` are multiples of the page size.
-  void map(uint64_t address, uint64_t size, std::byte* host, bool writable);
+  void map(uint64_t address, uint64_t size, std::byte* host, bool writable, bool hidden = false);
   void unmap(uint64_t address, uint64_t size);
 
   /// Lets the GPU use the program's own memory at the same addresses, wherever nothing is mapped yet. Returns whether
@@ -42,7 +42,10 @@ class AddressSpace {
     return host_address(address, first);
   }
 
-  /// The same for a range that may span mappings, which faults if it is not there.
+  /// Whether only the simulator's own threads can reach a page.
+  bool is_hidden(uint64_t address) const { return entry(address) & kHidden; }
+
+  /// The same as `find` for a range that may span mappings, which faults if it is not there.
   std::byte* range(uint64_t address, uint64_t size, Use use);
 
   template <class T>
@@ -51,9 +54,10 @@ class AddressSpace {
   }
 
  private:
-  /// The distance from the GPU's page to the host's. The two lowest bits hold the permitted uses. The other spare ones
-  /// number the mapping, so that a range is whole if the entries at its ends are equal.
+  /// The distance from the GPU's page to the host's. The two lowest bits hold the permitted uses, and kHidden follows.
+  /// The other spare ones number the mapping, so that a range is whole if the entries at its ends are equal.
   using Entry = std::atomic<uint64_t>;
+  static constexpr uint64_t kHidden = 4;
   static constexpr uint64_t kTableEntries = 1 << 18;
   static constexpr uint64_t kTableSpan = kTableEntries * kPageSize;
 

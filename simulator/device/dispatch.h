@@ -94,6 +94,7 @@ class Dispatch {
   const uint64_t group_count;
   const uint64_t started = now();
   std::atomic<uint64_t> instructions = 0;
+  std::atomic<uint64_t> scattered_atomics = 0;
   std::atomic<uint64_t> core_time = 0;
 
  private:

@@ -61,6 +61,14 @@ void Scheduler::nudge() {
   wake_.notify_one();
 }
 
+/// While this thread holds one of the crew's tasks.
+bool Scheduler::has_use_for_help(const Crew& crew) const {
+  if (ready_.empty() || cores_ == 1) return false;
+  // A lone thread needs no locked instructions and keeps its cache lines, which may be worth more than a few cores.
+  const Dispatch& dispatch = *crew.dispatch;
+  return ready_.size() >= crew.tasks || dispatch.scattered_atomics <= (cores_ - 1) * dispatch.instructions;
+}
+
 void Scheduler::call_for_help() {
   if (resting_ > 0) return wake_.notify_one();
   if (threads_ == cores_) return;
@@ -110,6 +118,7 @@ void Scheduler::rest(std::unique_lock<std::mutex>& lock) {
     wake_.wait_for(lock, std::chrono::nanoseconds(std::clamp((now() - last_busy_) / 4, kShortestRest, kLongestRest)));
     has_watcher_ = false;
   }
+  wake_.wait(lock, [this] { return !has_lone_turn_; });
   --resting_;
   nudged_ = false;
 }
@@ -118,11 +127,12 @@ void Scheduler::take_turn(std::unique_lock<std::mutex>& lock) {
   using enum WorkGroup::Outcome;
   Task task = std::move(ready_.front());
   ready_.pop_front();
-  lock.unlock();
   Crew& crew = *task.crew;
   Dispatch& dispatch = *crew.dispatch;
+  const bool is_alone = has_lone_turn_ = resting_ + 1 == threads_ && !has_use_for_help(crew);
+  lock.unlock();
   const uint64_t before = progress_.core_time();
-  const WorkGroup::Outcome outcome = task.group->run(dispatch.instructions == 0 ? kFirstTurn : kTurn);
+  const WorkGroup::Outcome outcome = task.group->run(dispatch.instructions == 0 ? kFirstTurn : kTurn, is_alone);
   dispatch.core_time += progress_.core_time() - before;
   if (outcome == finished)
     task.group.reset();
@@ -130,6 +140,7 @@ void Scheduler::take_turn(std::unique_lock<std::mutex>& lock) {
     progress_.running(dispatch);
 
   lock.lock();
+  has_lone_turn_ = false;
   idle_turns_ = outcome == idle ? idle_turns_ + 1 : 0;
   if (outcome != idle) last_busy_ = now();
   if (outcome == finished) {
@@ -145,8 +156,8 @@ void Scheduler::take_turn(std::unique_lock<std::mutex>& lock) {
     ++crew.tasks;
     ready_.push_back({std::make_unique<WorkGroup>(crew.dispatch), task.crew});
   }
+  if (outcome == preempted && has_use_for_help(crew)) call_for_help();
   ready_.push_back(std::move(task));
-  if (outcome == preempted && ready_.size() > 1) call_for_help();
 }
 
 }  // namespace doorbell::sim

@@ -148,7 +148,7 @@ void WorkGroup::settle(Member& member) {
   if (observer_) observer_->barrier_released();
 }
 
-WorkGroup::Outcome WorkGroup::run_rounds(int64_t& budget) {
+WorkGroup::Outcome WorkGroup::run_rounds(int64_t& budget, bool is_alone) {
   using enum Wave::State;
   while (budget > 0) {
     if (live_ == 0 && !start_next()) return Outcome::finished;
@@ -157,6 +157,7 @@ WorkGroup::Outcome WorkGroup::run_rounds(int64_t& budget) {
       Wave& wave = member.slot->wave;
       if (wave.state == waiting && member.barriers <= barriers_released_) wave.state = running;
       if (wave.state != running) continue;
+      wave.is_alone = is_alone;
       const int64_t executed = observer_ ? run_wave<true>(wave) : run_wave<false>(wave);
       budget -= executed;
       progressed |= wave.state != sleeping || executed > kPollingLoop;
@@ -168,18 +169,21 @@ WorkGroup::Outcome WorkGroup::run_rounds(int64_t& budget) {
   return Outcome::preempted;
 }
 
-WorkGroup::Outcome WorkGroup::run(int64_t budget) {
+WorkGroup::Outcome WorkGroup::run(int64_t budget, bool is_alone) {
   if (dispatch_->owner.stopped()) return Outcome::finished;
   int64_t left = budget;
   Outcome outcome = Outcome::finished;
   try {
-    outcome = run_rounds(left);
+    outcome = run_rounds(left, is_alone);
   } catch (const Fault& fault) {
     dispatch_->owner.failed(fault);
   } catch (const std::bad_alloc&) {
     dispatch_->owner.failed(Fault(Fault::Kind::packet, "the host has no memory left for " + dispatch_->title()));
   }
   dispatch_->instructions.fetch_add(budget - left, std::memory_order_relaxed);
+  for (const Member& member : members_)
+    if (const uint64_t count = std::exchange(member.slot->wave.scattered_atomics, 0))
+      dispatch_->scattered_atomics += count;
   ++age_;
   return outcome;
 }

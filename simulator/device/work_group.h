@@ -22,8 +22,8 @@ class WorkGroup {
   WorkGroup(const WorkGroup&) = delete;
   ~WorkGroup();
 
-  /// Runs about `budget` wave instructions. A fault stops the dispatch's queue.
-  Outcome run(int64_t budget);
+  /// Runs about `budget` wave instructions. A fault stops the dispatch's queue. `is_alone` is as in Wave.
+  Outcome run(int64_t budget, bool is_alone);
 
   Dispatch& dispatch() const { return *dispatch_; }
   const Extent& id() const { return id_; }
@@ -45,7 +45,7 @@ class WorkGroup {
   bool start_next();
   void set_scalar_registers(Wave& wave) const;
   void set_work_item_ids(Wave& wave, unsigned items) const;
-  Outcome run_rounds(int64_t& budget);
+  Outcome run_rounds(int64_t& budget, bool is_alone);
   template <bool observed>
   int64_t run_wave(Wave& wave);
   void settle(Member& member);

@@ -66,6 +66,12 @@ int Buffers::free(uint64_t handle) {
   return 0;
 }
 
+void Buffers::Buffer::map_on(Gpu& gpu) const {
+  const bool is_hidden =
+      (flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM) && backing.pages.size() && !backing.offset && dma_buf < 0;
+  gpu.memory.map(address, size, host, flags & KFD_IOC_ALLOC_MEM_FLAGS_WRITABLE, is_hidden);
+}
+
 int Buffers::map(uint64_t handle, Gpu& gpu) {
   const std::lock_guard lock(mutex_);
   const auto found = buffers_.find(handle);
@@ -73,7 +79,7 @@ int Buffers::map(uint64_t handle, Gpu& gpu) {
   Buffer& buffer = found->second;
   if (std::ranges::count(buffer.mapped_on, &gpu)) return 0;
   buffer.mapped_on.push_back(&gpu);
-  gpu.memory.map(buffer.address, buffer.size, buffer.host, buffer.flags & KFD_IOC_ALLOC_MEM_FLAGS_WRITABLE);
+  buffer.map_on(gpu);
   return 0;
 }
 

@@ -42,6 +42,8 @@ class Buffers {
 
  private:
   struct Buffer {
+    void map_on(Gpu& gpu) const;
+
     Gpu* owner;
     uint64_t address;
     uint64_t size;

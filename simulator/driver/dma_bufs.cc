@@ -54,7 +54,8 @@ int Buffers::export_dma_buf(uint64_t handle, uint32_t& descriptor) {
     const int file = memfd_create(fmt::format("dma-buf of GPU {}", buffer.owner->id()).c_str(), MFD_CLOEXEC);
     if (file < 0) return errno;
     buffer.dma_buf = file;
-    // The file takes the pages' place, so that the page tables stay as they are.
+    for (Gpu* gpu : buffer.mapped_on) buffer.map_on(*gpu);  // It is no longer hidden.
+    // The file takes the pages' place, so that their addresses stay as they are.
     for (uint64_t done = 0; done < buffer.size;) {
       const ssize_t written = write(file, buffer.host + done, buffer.size - done);
       if (written < 0) return errno;

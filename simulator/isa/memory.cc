@@ -322,12 +322,23 @@ struct Update {
             Op{}(from_bits<T>(before[batch][lane]), data.at(batch * kBatch, lane), expected.at(batch * kBatch, lane)));
 
     u64 failed = 0;
-    for (size_t batch = 0; batch < batches; ++batch)
-      for (size_t lane = 0; lane < kBatch; ++lane)
-        if (Bits<T> guess = before[batch][lane];
-            !word_at(host + spread.distances[batch][lane]).compare_exchange_strong(guess, after[batch][lane]))
-            [[unlikely]]
-          failed |= 1ULL << (batch * kBatch + lane);
+    const auto commit = [&](auto exchange) {
+      for (size_t batch = 0; batch < batches; ++batch)
+        for (size_t lane = 0; lane < kBatch; ++lane)
+          if (!exchange(word_at(host + spread.distances[batch][lane]), before[batch][lane], after[batch][lane]))
+              [[unlikely]]
+            failed |= 1ULL << (batch * kBatch + lane);
+    };
+    const bool is_global = spread.leader < kLocalAperture;
+    if (is_global) wave.scattered_atomics += wave.size();
+    if (is_global && !(wave.is_alone && wave.memory->is_hidden(spread.leader)))
+      commit([](Word word, Bits<T> guess, Bits<T> value) { return word.compare_exchange_strong(guess, value); });
+    else  // No other thread can touch the words.
+      commit([](Word word, Bits<T> guess, Bits<T> value) {
+        if (word.load(std::memory_order_relaxed) != guess) return false;
+        word.store(value, std::memory_order_relaxed);
+        return true;
+      });
 
     for (size_t batch = 0; batch < batches && step.dst.is_vector(); ++batch)
       for (unsigned word = 0; word < sizeof(T) / 4; ++word) {

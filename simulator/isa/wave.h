@@ -85,6 +85,8 @@ struct Wave {
   FloatMode mode;
   unsigned index = 0;  ///< In the work-group.
   const WorkGroup* group = nullptr;
+  bool is_alone = false;           ///< No other thread of the simulator is awake.
+  uint64_t scattered_atomics = 0;  ///< Lanes that have each needed an atomic operation of the host, or would have.
 
   AddressSpace* memory = nullptr;
   std::span<std::byte> lds;

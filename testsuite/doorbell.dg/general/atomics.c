@@ -39,8 +39,20 @@ static void tickets_are_unique(void) {
   for (int i = 0; i < N; i++) CHECK(taken[i] == 1);
 }
 
+static void histogram(void) {
+  enum { BINS = 97, EACH = 300 };
+  int bins[BINS] = {0};
+#pragma omp target teams distribute parallel for map(tofrom : bins)
+  for (int i = 0; i < BINS * EACH; i++) {
+#pragma omp atomic
+    bins[i * 5 % BINS]++;
+  }
+  for (int i = 0; i < BINS; i++) CHECK(bins[i] == EACH);
+}
+
 int main(void) {
   require_device();
   updates();
   tickets_are_unique();
+  histogram();
 }
