@@ -259,7 +259,7 @@ static const struct shape {
     {"nested_transpose", nested_transpose, transposed, 2, 64, 4096},
     {"nbody", nbody, force_at, 1, 128, 8192},
     {"math", math, waves_at, 1, 1024, 2L * MiB},
-    {"dynamic", dynamic, uneven_at, 1, 1024, MiB},
+    {"dynamic", dynamic, uneven_at, 1, 1024, 32768}, /* Under LLVM's runtime, a long one exhausts CUDA's heap. */
     {"call", call, polynomial_at, 1, 4096, 4L * MiB},
     {"gather", gather, gathered, 1, 4096, 16L * MiB},
     {"scratch", scratch, reversed, 1, 1024, MiB},

@@ -43,8 +43,9 @@ class ClangGeometry {
     std::uint32_t threads;
   };
 
+  /// `calls_malloc`: the kernel's own code calls CUDA's, whose heap has its usual size.
   ClangGeometry(const DeviceInfo& device, const Function& function, const ClangKernelConfiguration& configuration,
-                TeamBounds bounds);
+                TeamBounds bounds, bool calls_malloc = false);
 
   Shape choose(const LaunchRequest& request) const;
 
@@ -61,6 +62,7 @@ class ClangGeometry {
   std::uint32_t max_threads_;
   std::uint32_t default_threads_;
   bool uses_occupancy_;
+  bool allocates_per_thread_;
 };
 
 }  // namespace doorbell

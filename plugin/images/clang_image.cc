@@ -1,5 +1,7 @@
 #include "plugin/images/clang_image.h"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
@@ -23,6 +25,8 @@
 
 namespace doorbell {
 namespace {
+
+using namespace std::string_view_literals;
 
 /// `__omp_rtl_device_environment`.
 struct DeviceEnvironment {
@@ -62,6 +66,32 @@ bool may_refer_to(const ElfFile& object, const char* symbol) {
     if (text->address + at + literal - target->address < slack) return true;
   }
   return false;
+}
+
+/// The kernels of a cubin whose own code calls `malloc`, which the driver links as it loads.
+std::set<std::string_view> callers_of_malloc(const ElfFile& cubin) {
+  const std::optional<ElfSection> symbols = cubin.section(".symtab");
+  const std::optional<ElfSection> names = cubin.section(".strtab");
+  std::set<std::string_view> callers;
+  if (!symbols || !names) return callers;
+  const auto is_malloc = [&](std::size_t index) {
+    Elf64_Sym symbol;
+    if ((index + 1) * sizeof symbol > symbols->contents.size()) return false;
+    std::memcpy(&symbol, symbols->contents.data() + index * sizeof symbol, sizeof symbol);
+    return symbol.st_name < names->contents.size() && names->contents.substr(symbol.st_name).starts_with("malloc\0"sv);
+  };
+  for (const ElfSection& section : cubin.sections()) {
+    for (const auto& [prefix, entry_bytes] :
+         {std::pair{".rela.text."sv, sizeof(Elf64_Rela)}, {".rel.text."sv, sizeof(Elf64_Rel)}}) {
+      if (!section.name.starts_with(prefix)) continue;
+      for (std::size_t at = 0; at + entry_bytes <= section.contents.size(); at += entry_bytes) {
+        Elf64_Rel relocation;
+        std::memcpy(&relocation, section.contents.data() + at, sizeof relocation);
+        if (is_malloc(ELF64_R_SYM(relocation.r_info))) callers.insert(section.name.substr(prefix.size()));
+      }
+    }
+  }
+  return callers;
 }
 
 }  // namespace
@@ -169,9 +199,14 @@ void ClangImage::State::find_entries(std::span<const ClangEntry> entries, bool s
   }
   session.run();
 
+  std::set<std::string_view> allocating;
+  if (device_.info().architecture == Architecture::nvptx && ElfFile::has_magic(code_) &&
+      !environment_count("LIBOMPTARGET_HEAP_SIZE"))
+    allocating = callers_of_malloc(ElfFile(code_));
   for (std::size_t i = 0; i < entries.size(); ++i)
     if (functions[i])
-      kernels[i] = std::make_unique<ClangKernel>(device_.info(), std::move(*functions[i]), configurations[i], context_);
+      kernels[i] = std::make_unique<ClangKernel>(device_.info(), std::move(*functions[i]), configurations[i], context_,
+                                                 allocating.contains(entries[i].name));
 }
 
 void ClangImage::State::keep_launch_environments() {

@@ -24,10 +24,10 @@ std::array<std::uint32_t, 3> bare_extents(std::int64_t first, const std::array<s
 }  // namespace
 
 ClangKernel::ClangKernel(const DeviceInfo& device, Function function, const ClangKernelConfiguration& configuration,
-                         const ClangKernelContext& context)
+                         const ClangKernelContext& context, bool calls_malloc)
     : function_(std::move(function)),
       context_(context),
-      geometry_(device, function_, configuration, context.bounds),
+      geometry_(device, function_, configuration, context.bounds, calls_malloc),
       reduction_bytes_(static_cast<std::size_t>(std::max(configuration.reduction_record_bytes, 0)) *
                        std::max(configuration.reduction_records, 0)),
       is_on_host_(device.architecture == Architecture::host),

@@ -35,7 +35,7 @@ class ClangKernel final : public Kernel {
  public:
   /// `device` and `context` must outlive it.
   ClangKernel(const DeviceInfo& device, Function function, const ClangKernelConfiguration& configuration,
-              const ClangKernelContext& context);
+              const ClangKernelContext& context, bool calls_malloc = false);
   ClangKernel(const ClangKernel&) = delete;
 
   std::string_view name() const override { return function_.name; }

@@ -79,8 +79,9 @@ class Geometry : public testing::Test {
   }
 
   std::pair<std::uint32_t, std::uint32_t> shape(const Configuration& configuration, const LaunchRequest& request,
-                                                TeamBounds bounds = {}) const {
-    const auto [teams, threads] = ClangGeometry(device_, function_, configuration, bounds).choose(request);
+                                                TeamBounds bounds = {}, bool calls_malloc = false) const {
+    const auto [teams, threads] =
+        ClangGeometry(device_, function_, configuration, bounds, calls_malloc).choose(request);
     return {teams, threads};
   }
 
@@ -124,6 +125,24 @@ TEST_F(Geometry, ALongLoopGetsWholeRoundsOfTeamsUnlessItReduces) {
   spmd.reduction_record_bytes = 8;
   spmd.reduction_records = 1024;
   EXPECT_EQ(shape(spmd, request(0, 0, 3'000'000)).first, 1600U);
+}
+
+TEST_F(Geometry, AFewRoundsOfIterationsThatEachTakeATeamGetOneEach) {
+  const Configuration nested{.mode = Configuration::generic | Configuration::spmd};
+  EXPECT_EQ(shape(nested, request(0, 0, 4096)).first, 4096U);
+  EXPECT_EQ(shape(nested, request(0, 0, 16'000)).first, 3200U);
+  EXPECT_EQ(shape(nested, request(0, 0, 16'000), {.reuses_teams = false}).first, 16'000U);
+}
+
+TEST_F(Geometry, ADynamicScheduleGetsNoMoreThreadsThanTheHeapServes) {
+  const Configuration spmd{.mode = Configuration::spmd};
+  EXPECT_EQ(shape(spmd, request(0, 0, 300'000), {}, true), std::pair(1600U, 128U));
+  function_.group_bytes = 16;
+  EXPECT_EQ(shape(spmd, request(0, 0, 3'000'000), {}, true), std::pair(1024U, 32U));
+  EXPECT_EQ(shape(spmd, request(0, 256, 3'000'000), {}, true), std::pair(128U, 256U));
+  EXPECT_EQ(shape(spmd, request(2, 0, 1000), {}, true), std::pair(2U, 128U));
+  function_.group_bytes = 2_KiB;
+  EXPECT_EQ(shape(spmd, request(0, 0, 300'000), {}, true), std::pair(1600U, 128U));
 }
 
 TEST_F(Geometry, AKernelWithNoLoopGetsAThreadForEveryIteration) {
