@@ -27,7 +27,8 @@ class Spreader {
       : program_(program), body_(body), flow_(flow), schedule_(schedule) {}
 
   void rewrite(bool may_spread) {
-    const std::string_view bits = bits_of(body_[schedule_.divide].type());
+    // A copy, since it is still needed once the body has been edited.
+    const std::string bits(bits_of(body_[schedule_.divide].type()));
     head_ = statements(
         ".reg .u{} %lane_thread, %lane_threads, %lane_stride, %lane_left; .reg .u32 %lane_count, %lane_word;"
         ".reg .pred %lane_free, %lane_spread, %lane_test;",
