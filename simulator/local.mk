@@ -50,6 +50,8 @@ simulator_libsimulator_la_SOURCES = \
   simulator/device/events.h \
   simulator/device/gpu.cc \
   simulator/device/gpu.h \
+  simulator/device/packet_rules.cc \
+  simulator/device/packet_rules.h \
   simulator/device/progress.cc \
   simulator/device/progress.h \
   simulator/device/queue.cc \

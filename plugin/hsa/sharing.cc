@@ -20,10 +20,8 @@ class SharedQueue final : public SharedStream {
 
   void* handle() const override { return queue_.get(); }
 
-  bool is_idle() override {
-    return api().queue_load_read_index_scacquire(queue_.get()) ==
-           api().queue_add_write_index_screlease(queue_.get(), 0);
-  }
+  /// Only a wait can tell.
+  bool is_idle() override { return wait(), true; }
 
   /// The read index passes a packet when it starts, so only a barrier behind it shows that it has ended.
   void wait() override {

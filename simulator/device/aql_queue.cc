@@ -9,6 +9,10 @@ namespace {
 
 constexpr uint64_t kPacketBytes = 64;
 
+/// What the firmware tells ROCr about scratch memory, and the property by which ROCr asks for a large block back.
+constexpr int64_t kNoScratchForWave64 = 1, kNoScratchForWave32 = 0x400, kScratchIsFree = 0x200;
+constexpr uint32_t kUseScratchOnce = 1 << 4;
+
 /// AMD's own packets. The only commands that ROCr sends in the first flush caches.
 enum VendorFormat : uint8_t { kCommandBuffer = 1, kBarrierValue = 2 };
 
@@ -52,8 +56,7 @@ std::byte* AqlQueue::slot(uint64_t index) const { return packets_ + index * kPac
 
 bool AqlQueue::advance(uint64_t end) {
   const uint64_t first = next_;
-  // Producers may reserve more slots than there are, and then wait.
-  while (next_ < end && completed_.size() < ring_.bytes / kPacketBytes) {
+  while (next_ < end && value_of(inactive_signal()) == 0) {
     const uint16_t header = header_of(slot(next_));
     if ((header & 0xff) == HSA_PACKET_TYPE_INVALID) break;
     if ((header >> HSA_PACKET_HEADER_BARRIER & 1) && running_ > 0) break;
@@ -70,9 +73,10 @@ bool AqlQueue::launch(uint16_t header) {
       const Dispatch::Origin origin{descriptor_address_, ring_.base + (packet - packets_), next_};
       auto dispatch = std::make_shared<Dispatch>(gpu_, static_cast<Owner&>(*this), origin,
                                                  *reinterpret_cast<hsa_kernel_dispatch_packet_t*>(packet));
+      if (!has_scratch(*dispatch)) return false;
+      rules_.check(*dispatch);
       if (gpu_.observer) gpu_.observer->dispatch_began(*dispatch);
-      completed_.push_back(false);
-      ++next_;
+      release_slot();
       ++running_;
       scheduler_.submit(std::move(dispatch));
       return true;
@@ -80,6 +84,7 @@ bool AqlQueue::launch(uint16_t header) {
     case HSA_PACKET_TYPE_BARRIER_AND:
     case HSA_PACKET_TYPE_BARRIER_OR:
       if (!is_open(barrier, type == HSA_PACKET_TYPE_BARRIER_AND)) return false;
+      rules_.check(barrier);
       break;
     case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
       if (const auto format = static_cast<uint8_t>(packet[2]); format == kCommandBuffer) {
@@ -94,9 +99,26 @@ bool AqlQueue::launch(uint16_t header) {
       break;
     default: throw Fault(Fault::Kind::packet, fmt::format("unknown packet of type {}", type));
   }
-  completed_.push_back(false);
-  complete(next_++, barrier.completion_signal, now());
+  const hsa_signal_t completion = barrier.completion_signal;
+  release_slot();
+  complete(completion, now());
   return true;
+}
+
+bool AqlQueue::has_scratch(const Dispatch& dispatch) {
+  const uint64_t needed = uint64_t{dispatch.packet.private_segment_size} * dispatch.wave_size();
+  if (needed == 0) return true;
+  const uint64_t granted =
+      uint64_t{descriptor_.compute_tmpring_size >> 12} * (gpu_.target.generation() >= 11 ? 256 : 1024);
+  if (needed <= granted) return running_ == 0 || !(descriptor_.queue_properties & kUseScratchOnce);
+  // ROCr takes the old memory away first.
+  if (running_ == 0) tell_rocr(dispatch.wave_size() == 32 ? kNoScratchForWave32 : kNoScratchForWave64);
+  return false;
+}
+
+void AqlQueue::release_slot() {
+  header_of(slot(next_)) = HSA_PACKET_TYPE_INVALID;
+  read_index_ = ++next_;
 }
 
 bool AqlQueue::is_open(const hsa_barrier_and_packet_t& barrier, bool needs_all) const {
@@ -113,21 +135,16 @@ void AqlQueue::finished(Dispatch& dispatch) {
   const std::lock_guard lock(mutex_);
   try {
     if (!stopped_ && gpu_.observer) gpu_.observer->dispatch_ended(dispatch);
-    if (!stopped_) complete(dispatch.origin.id, dispatch.packet.completion_signal, dispatch.started);
+    if (!stopped_ && dispatch.packet.private_segment_size && (descriptor_.queue_properties & kUseScratchOnce))
+      tell_rocr(kScratchIsFree);
+    if (!stopped_) complete(dispatch.packet.completion_signal, dispatch.started);
   } catch (const Fault& fault) {
     fail(fault);
   }
   if (--running_ == 0) drained_.notify_all();
 }
 
-void AqlQueue::complete(uint64_t index, hsa_signal_t handle, uint64_t started) {
-  uint64_t oldest = next_ - completed_.size();
-  completed_[index - oldest] = true;
-  for (; !completed_.empty() && completed_.front(); completed_.pop_front()) {
-    header_of(slot(oldest)) = HSA_PACKET_TYPE_INVALID;
-    read_index_ = ++oldest;
-  }
-
+void AqlQueue::complete(hsa_signal_t handle, uint64_t started) {
   if (!handle.handle) return;
   amd_signal_t& signal = gpu_.memory.at<amd_signal_t>(handle.handle);
   if (descriptor_.queue_properties & AMD_QUEUE_PROPERTIES_ENABLE_PROFILING) {
@@ -155,9 +172,16 @@ void AqlQueue::report(const Fault& fault) {
     case Fault::Kind::instruction: code = 0x4000'0000; break;
     case Fault::Kind::trap: code = 0x8000'0000; break;
   }
-  amd_signal_t& signal = gpu_.memory.at<amd_signal_t>(descriptor_.queue_inactive_signal.handle);
-  value_of(signal) = code;
-  interrupt(signal);
+  tell_rocr(code);
+}
+
+amd_signal_t& AqlQueue::inactive_signal() const {
+  return gpu_.memory.at<amd_signal_t>(descriptor_.queue_inactive_signal.handle);
+}
+
+void AqlQueue::tell_rocr(int64_t code) {
+  value_of(inactive_signal()) = code;
+  interrupt(inactive_signal());
 }
 
 }  // namespace doorbell::sim

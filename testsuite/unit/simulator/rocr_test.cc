@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <hsa/amd_hsa_queue.h>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 #include <unistd.h>
@@ -21,6 +22,8 @@ namespace {
 #define OK(call) EXPECT_EQ(call, HSA_STATUS_SUCCESS)
 
 constexpr uint32_t kEndProgram = 0xbf810000;
+constexpr uint16_t kAcquire = HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE;
+constexpr uint16_t kRelease = HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
 
 // Kernels for gfx9. Each takes the address of one counter in place of its arguments.
 
@@ -109,7 +112,7 @@ class Rocr : public testing::Test {
     kernel->resources2 = 2 << 1;
     std::memcpy(kernel + 4, code.data(), code.size() * sizeof code[0]);
     hsa_kernel_dispatch_packet_t packet{};
-    packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH;
+    packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH | kAcquire | kRelease;
     packet.setup = packet.workgroup_size_x = 1;
     packet.grid_size_x = groups;
     packet.kernel_object = reinterpret_cast<uint64_t>(kernel);
@@ -272,6 +275,39 @@ TEST_F(Rocr, NamesAnUnknownInstruction) {
   EXPECT_EQ(wait(error_, HSA_SIGNAL_CONDITION_NE), HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION);
   EXPECT_THAT(testing::internal::GetCapturedStderr(),
               testing::ContainsRegex("gfx906.: unknown instruction in .* at 0x[0-9a-f]+: v_cubeid_f32 v0, v1, v2, v3"));
+}
+
+TEST_F(Rocr, RefusesPacketsThatHardwareWouldGetWrong) {
+  using Packet = hsa_kernel_dispatch_packet_t;
+  const auto refuses = [&](void (*spoil)(Packet&), const char* rule) {
+    Packet packet = launch({kEndProgram});
+    spoil(packet);
+    testing::internal::CaptureStderr();
+    submit(queue(), packet);
+    EXPECT_EQ(wait(error_, HSA_SIGNAL_CONDITION_NE), HSA_STATUS_ERROR_INVALID_PACKET_FORMAT);
+    EXPECT_NE(testing::internal::GetCapturedStderr().find(rule), std::string::npos) << rule;
+  };
+  refuses([](Packet& packet) { packet.header &= ~kAcquire; }, "no acquire at system scope");
+  refuses([](Packet& packet) { packet.header &= ~kRelease; }, "no release at system scope");
+  refuses([](Packet& packet) { packet.kernarg_address = reinterpret_cast<void*>(8); }, "not aligned to 16 bytes");
+  refuses([](Packet& packet) { reinterpret_cast<KernelDescriptor*>(packet.kernel_object)->private_segment_size = 4; },
+          "less stack than the kernel declares");
+}
+
+TEST_F(Rocr, AsksForScratchMemoryAndGivesLargeBlocksBack) {
+  hsa_queue_t* const ring = queue();
+  const auto scratch_after = [&](uint32_t lane_bytes) {
+    hsa_kernel_dispatch_packet_t packet = launch({kEndProgram});
+    packet.workgroup_size_y = packet.workgroup_size_z = packet.grid_size_y = packet.grid_size_z = 1;
+    packet.private_segment_size = lane_bytes;
+    submit(ring, packet);
+    wait(packet.completion_signal);
+    return reinterpret_cast<const amd_queue_t*>(ring)->compute_tmpring_size;
+  };
+  EXPECT_EQ(scratch_after(0), 0);
+  EXPECT_NE(scratch_after(64), 0);
+  scratch_after(100 << 10);
+  EXPECT_EQ(scratch_after(0), 0);
 }
 
 TEST(Selection, NamesTheKnownTargets) {
