@@ -15,6 +15,7 @@
 #include "libgomp-shim/clang/narration.h"
 #include "libgomp-shim/clang/target_task.h"
 #include "libgomp-shim/mapping/devices.h"
+#include "plugin/core/fatal_signal.h"
 #include "plugin/images/clang_image.h"
 #include "plugin/trace/ompt.h"
 
@@ -154,6 +155,7 @@ Registered& registered() {
 
 DOORBELL_ENTRY void __tgt_register_lib(const BinaryDescriptor* descriptor) {
   guarded([&] {
+    abort_on_fatal_errors();
     TargetTask::take_over();
     start_narration();
     trace::connect_to_libomp_tool();

@@ -6,16 +6,24 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "plugin/core/fatal_signal.h"
 #include "plugin/core/log.h"
 
 namespace doorbell {
+
+namespace {
+std::atomic<bool> aborts{false};
+}  // namespace
+
+void abort_on_fatal_errors() { aborts = true; }
 
 void fatal(std::string_view message) {
   static std::atomic<pid_t> ending_thread{0};
   pid_t first = 0;
   if (ending_thread.compare_exchange_strong(first, gettid())) {
-    std::fflush(stdout);
+    std::fflush(aborts ? nullptr : stdout);
     print_message(message);
+    if (aborts) std::abort();
     std::exit(EXIT_FAILURE);
   }
   // `exit` may run only once. Another thread gets a moment to finish it, though not for ever: one of its handlers may

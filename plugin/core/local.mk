@@ -25,6 +25,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/error.h \
   plugin/core/events.cc \
   plugin/core/events.h \
+  plugin/core/fatal_signal.h \
   plugin/core/gate.cc \
   plugin/core/gate.h \
   plugin/core/guarded_memory.cc \

@@ -68,7 +68,7 @@ enum class FunctionAttribute : int {
 enum class PointerAttribute : int { memory_type = 2, device_pointer = 3, range_start = 11, range_bytes = 12 };
 enum class MemoryType : unsigned { none = 0, host = 1, unified = 4 };
 enum class JitOption : int { error_log = 5, error_log_bytes = 6, optimisation_level = 7, threads = 34 };
-enum class Limit : int { stack_bytes = 0, heap_bytes = 2 };
+enum class Limit : int { stack_bytes = 0, output_bytes = 1, heap_bytes = 2 };
 
 inline constexpr int jit_input_ptx = 1;
 inline constexpr unsigned stream_non_blocking = 1;

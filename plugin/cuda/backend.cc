@@ -28,7 +28,8 @@ class CudaBackend final : public Backend {
   }
 
   void release(MemoryKind kind, DeviceAddress address) override {
-    context_.enter();
+    // Nothing that can fail comes before the call that frees.
+    api().set_current_context.if_possible(context_.handle());
     // The driver waits for every kernel before it frees.
     queues_.dismiss_dispatchers();
     (kind == MemoryKind::pinned ? api().release_pinned : api().release)(address);

@@ -1,5 +1,6 @@
 #include "plugin/cuda/module.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "plugin/core/error.h"
@@ -40,18 +41,18 @@ std::string compile(std::span<const std::string_view> parts, std::uintptr_t leve
   const std::unique_ptr<CUlinkState_st, decltype([](LinkHandle link) { api().link_destroy.if_possible(link); })> link(
       created);
 
-  const auto check = [&](Result result) {
+  const auto check = [&](const char* call, Result result) {
     if (result == Result::unsupported_ptx_version)
       fail("NVIDIA's driver is too old for this program's PTX: update it, or compile with a lower -mptx");
     if (result != Result::success)
-      fail("NVIDIA's driver cannot compile the program's PTX: {}\n{}", describe(result), errors.data());
+      fail("NVIDIA's driver cannot compile the program's PTX: {}: {}\n{}", call, describe(result), errors.data());
   };
   for (const std::string_view part : parts)
-    check(api().link_add.unchecked(link.get(), jit_input_ptx, part.data(), part.size() + 1, nullptr, 0, nullptr,
-                                   nullptr));
+    check("cuLinkAddData_v2", api().link_add.unchecked(link.get(), jit_input_ptx, part.data(), part.size() + 1, nullptr,
+                                                       0, nullptr, nullptr));
   const char* cubin = nullptr;
   std::size_t bytes = 0;
-  check(api().link_complete.unchecked(link.get(), &cubin, &bytes));
+  check("cuLinkComplete", api().link_complete.unchecked(link.get(), &cubin, &bytes));
   return {cubin, bytes};
 }
 
@@ -75,11 +76,25 @@ std::string load_ptx(const Context& context, std::span<const std::string_view> p
   return cubin;
 }
 
+/// The driver keeps output in a ring until the kernel ends, and a flood overwrites its own start. The ring can grow
+/// only before the first kernel that prints.
+void make_room_for_output(std::span<const std::string_view> parts) {
+  constexpr std::size_t wanted = 256_MiB;
+  const auto prints = [](std::string_view part) { return part.find("vprintf") != std::string_view::npos; };
+  if (std::ranges::none_of(parts, prints)) return;
+  std::size_t current = 0;
+  api().limit(&current, Limit::output_bytes);
+  if (current >= wanted) return;
+  if (const Result result = api().set_limit.unchecked(Limit::output_bytes, wanted); result != Result::success)
+    log(LogLevel::info, "a kernel's output is limited to {} bytes: {}", current, describe(result));
+}
+
 class CudaModule final : public Module {
  public:
   CudaModule(const Context& context, std::span<const std::string_view> parts, std::function<void()> before_unloading)
       : context_(context), before_unloading_(std::move(before_unloading)) {
     context_.enter();
+    make_room_for_output(parts);
     // Clang's programs bring binaries, and GCC's bring PTX.
     if (parts.size() == 1 && is_binary(parts[0])) {
       api().module_load(&handle_, parts[0].data());

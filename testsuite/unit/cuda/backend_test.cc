@@ -4,6 +4,8 @@
 #include <random>
 #include <thread>
 
+#include "plugin/core/shared_stream.h"
+#include "plugin/cuda/api.h"
 #include "plugin/cuda/driver.h"
 #include "testsuite/unit/cuda/stand_in.h"
 
@@ -58,6 +60,20 @@ TEST_F(Cuda, DescribesADeviceWithoutStartingIt) {
   EXPECT_EQ(info.driver, "CUDA Driver 13.0");
   EXPECT_EQ(info.uid, "GPU-00112233-4455-6677-8899-aabbccddeeff");
   EXPECT_EQ(stand_in::counts().live_objects, 0);
+}
+
+TEST_F(Cuda, SaysThatAnotherProcessHasTheGpuToItself) {
+  stand_in::lend_exclusively();
+  const std::unique_ptr<Driver> driver = cuda::open_driver();
+  EXPECT_EQ(driver->devices().size(), 1);
+  EXPECT_THAT([&] { driver->start(0); }, ThrowsMessage<Error>(HasSubstr("exclusive-process mode")));
+}
+
+TEST_F(Cuda, NoticesThatTheProgramHasResetTheGpu) {
+  const Started gpu;
+  EXPECT_FALSE(gpu.backend->was_reset());
+  cuda::Call<int>("cuDevicePrimaryCtxReset_v2")(0);
+  EXPECT_TRUE(gpu.backend->was_reset());
 }
 
 TEST_F(Cuda, RunningOutOfMemoryIsNoError) {
@@ -178,6 +194,18 @@ TEST_F(Cuda, CopiesABlockInOneTransfer) {
   EXPECT_THAT(to, testing::ElementsAre(1, 2, 5, 6, 13, 14, 17, 18));
 }
 
+TEST_F(Cuda, CopiesRowsThatLieFurtherApartThanTheDriverAllows) {
+  const Started gpu;
+  constexpr std::size_t pitch = 2048_MiB;
+  const std::unique_ptr<char, decltype(&std::free)> from(static_cast<char*>(std::malloc(pitch + 1)), std::free);
+  std::array<char, 2> to{};
+  from.get()[0] = 5;
+  from.get()[pitch] = 6;
+  const BlockTransfer block{{address_of(to.data()), 1, 2}, {address_of(from.get()), pitch, 2 * pitch}, 1, 2, 1};
+  wait(*gpu.queue, gpu.queue->copy_block(block, Route::within_device));
+  EXPECT_THAT(to, testing::ElementsAre(5, 6));
+}
+
 TEST_F(Cuda, AFailureOfAnyCallIsAnErrorThatNamesItAndLeaksNothing) {
   std::vector<char> memory(2_MiB);
   const Transfer small{address_of(memory.data()), address_of(&memory[1_MiB]), 8};
@@ -191,8 +219,20 @@ TEST_F(Cuda, AFailureOfAnyCallIsAnErrorThatNamesItAndLeaksNothing) {
     KernelDispatch dispatch;
     dispatch.function = &function;
     dispatch.prints = true;
+    dispatch.dynamic_group_bytes = 64_KiB;
+    gpu.module->variable("plain");
+    gpu.backend->memory_usage();
+    gpu.backend->is_pinned(memory.data(), 1);
+    for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned, MemoryKind::managed})
+      gpu.backend->release(kind, gpu.backend->allocate(kind, 1));
+    if (gpu.backend->pin(memory.data(), 1) != 0) gpu.backend->unpin(memory.data());
+
+    gpu.queue->follow_stream(*gpu.backend->share_stream(nullptr));
     gpu.queue->submit({.in = {&small, 1}, .dispatch = &dispatch, .out = {&large, 1}});
+    gpu.queue->copy_block({{small.to, 8, 8}, {small.from, 8, 8}, 8, 1, 1}, Route::within_device);
     wait(*gpu.queue, gpu.queue->fill({small.to, 8}, 1));
+    gpu.backend->quiesce();
+    gpu.backend->leave_thread();
   };
   std::set<std::string> reported;
   for (long call = 1;; ++call) {
@@ -202,13 +242,53 @@ TEST_F(Cuda, AFailureOfAnyCallIsAnErrorThatNamesItAndLeaksNothing) {
       use_everything();
       if (stand_in::failed_call().empty()) break;
     } catch (const Error& error) {
-      EXPECT_THAT(error.what(), HasSubstr("planted failure")) << stand_in::failed_call();
+      EXPECT_THAT(error.what(), testing::AllOf(HasSubstr(stand_in::failed_call()), HasSubstr("planted failure")));
       reported.insert(stand_in::failed_call());
     }
     ASSERT_EQ(stand_in::counts().live_objects, 0) << stand_in::failed_call();
   }
-  EXPECT_THAT(reported, testing::IsSupersetOf({"cuInit", "cuLinkComplete", "cuStreamCreate", "cuMemHostAlloc",
-                                               "cuLaunchKernel", "cuMemcpyAsync", "cuEventRecord"}));
+  // Those that only give something back, or only ask, may fail unreported.
+  EXPECT_THAT(reported, testing::IsSupersetOf({"cuInit",
+                                               "cuDriverGetVersion",
+                                               "cuDeviceGetCount",
+                                               "cuDeviceGet",
+                                               "cuDeviceGetAttribute",
+                                               "cuDeviceGetName",
+                                               "cuDeviceGetPCIBusId",
+                                               "cuDeviceGetUuid",
+                                               "cuDeviceTotalMem_v2",
+                                               "cuCtxGetCurrent",
+                                               "cuCtxSetCurrent",
+                                               "cuDevicePrimaryCtxRetain",
+                                               "cuCtxGetLimit",
+                                               "cuCtxSetLimit",
+                                               "cuMemAlloc_v2",
+                                               "cuMemAllocManaged",
+                                               "cuMemHostAlloc",
+                                               "cuMemFree_v2",
+                                               "cuMemFreeHost",
+                                               "cuMemHostUnregister",
+                                               "cuMemGetInfo_v2",
+                                               "cuPointerGetAttributes",
+                                               "cuMemcpyAsync",
+                                               "cuMemcpy3DAsync_v2",
+                                               "cuMemsetD8Async",
+                                               "cuLinkCreate_v2",
+                                               "cuLinkAddData_v2",
+                                               "cuLinkComplete",
+                                               "cuModuleLoadData",
+                                               "cuModuleGetFunction",
+                                               "cuModuleGetGlobal_v2",
+                                               "cuFuncGetAttribute",
+                                               "cuFuncSetAttribute",
+                                               "cuLaunchKernel",
+                                               "cuStreamCreate",
+                                               "cuStreamQuery",
+                                               "cuStreamSynchronize",
+                                               "cuStreamWriteValue64_v2",
+                                               "cuStreamWaitEvent",
+                                               "cuEventCreate",
+                                               "cuEventRecord"}));
 }
 
 }  // namespace

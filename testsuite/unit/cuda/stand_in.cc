@@ -24,7 +24,8 @@ constexpr std::size_t memory_bytes = 1024_MiB;
 struct {
   std::atomic<long> calls, live_objects, launches, compilations, event_waits, failing_call;
   std::atomic<const char*> failed_call;
-  std::atomic<int> devices = 1;
+  std::atomic<int> devices = 1, context_number = 1;
+  std::atomic<ComputeMode> mode;
   std::atomic<bool> faulted, default_stream_busy;
 } state;
 
@@ -141,12 +142,15 @@ Counts counts() { return {state.calls, state.live_objects, state.launches, state
 void reset(int devices) {
   state.devices = devices;
   state.faulted = state.default_stream_busy = false;
+  state.mode = ComputeMode::shared;
+  current_context = nullptr;
   state.failing_call = 0;
   state.failed_call = nullptr;
 }
 
 void fail_call(long calls_from_now) { state.failing_call = state.calls + calls_from_now; }
 std::string failed_call() { return state.failed_call != nullptr ? state.failed_call.load() : ""; }
+void lend_exclusively() { state.mode = ComputeMode::exclusive_process; }
 void occupy_default_stream() { state.default_stream_busy = true; }
 bool default_stream_is_busy() { return state.default_stream_busy; }
 
@@ -154,6 +158,8 @@ bool default_stream_is_busy() { return state.default_stream_busy; }
 
 #define ENTRY extern "C" DOORBELL_API Result
 #define ANY_TIME(...) return answer(__func__, false, [&] { __VA_ARGS__; })
+// A caller can do nothing about an object that will not go, so it goes even if the call fails.
+#define GIVE_BACK(...) return (__VA_ARGS__), answer(__func__, false, [] {})
 #define IN_CONTEXT(...) return answer(__func__, true, [&] { __VA_ARGS__; })
 
 ENTRY cuGetErrorString(Result result, const char** text) {
@@ -180,10 +186,16 @@ ENTRY cuDeviceGetAttribute(int* value, DeviceAttribute attribute, int) {
                                                         {shared_bytes_per_multiprocessor, 228 << 10},
                                                         {registers_per_multiprocessor, 65536},
                                                         {stream_memory_operations, 1}};
+  if (attribute == compute_mode) ANY_TIME(*value = static_cast<int>(state.mode.load()));
   ANY_TIME(*value = values.contains(attribute) ? values.at(attribute) : 0);
 }
 
-ENTRY cuDevicePrimaryCtxRetain(ContextHandle* context, int) { ANY_TIME(*context = the_context); }
+ENTRY cuDevicePrimaryCtxRetain(ContextHandle* context, int) {
+  if (state.mode != ComputeMode::shared) return static_cast<Result>(46);
+  ANY_TIME(*context = the_context);
+}
+ENTRY cuCtxGetId(ContextHandle, unsigned long long* number) { ANY_TIME(*number = state.context_number); }
+ENTRY cuDevicePrimaryCtxReset_v2(int) { ANY_TIME(++state.context_number); }
 ENTRY cuCtxGetCurrent(ContextHandle* context) { ANY_TIME(*context = current_context); }
 ENTRY cuCtxSetCurrent(ContextHandle context) { ANY_TIME(current_context = context); }
 ENTRY cuCtxGetDevice(int* device) { IN_CONTEXT(*device = 0); }
@@ -194,8 +206,14 @@ ENTRY cuMemAlloc_v2(DeviceAddress* address, std::size_t bytes) { IN_CONTEXT(retu
 ENTRY cuMemHostAlloc(DeviceAddress* address, std::size_t bytes, unsigned) {
   IN_CONTEXT(return allocate(address, bytes));
 }
-ENTRY cuMemFree_v2(DeviceAddress address) { return release(address); }
-ENTRY cuMemFreeHost(DeviceAddress address) { return release(address); }
+ENTRY cuMemAllocManaged(DeviceAddress* address, std::size_t bytes, unsigned) {
+  IN_CONTEXT(return allocate(address, bytes));
+}
+ENTRY cuMemHostRegister_v2() { IN_CONTEXT(); }
+ENTRY cuMemHostGetDevicePointer_v2(void** on_device, void* host) { IN_CONTEXT(*on_device = host); }
+ENTRY cuMemHostUnregister() { IN_CONTEXT(); }
+ENTRY cuMemFree_v2(DeviceAddress address) { GIVE_BACK(release(address)); }
+ENTRY cuMemFreeHost(DeviceAddress address) { GIVE_BACK(release(address)); }
 ENTRY cuMemGetInfo_v2(std::size_t* free, std::size_t* total) { IN_CONTEXT(*free = *total = memory_bytes); }
 ENTRY cuPointerGetAttributes(unsigned, const PointerAttribute*, void**, DeviceAddress) { IN_CONTEXT(); }
 
@@ -204,6 +222,7 @@ ENTRY cuMemcpyAsync(DeviceAddress to, DeviceAddress from, std::size_t bytes, Str
 }
 
 ENTRY cuMemcpy3DAsync_v2(const BlockCopy* block, StreamHandle stream) {
+  if (std::max(block->from.row_pitch, block->to.row_pitch) > INT32_MAX) return Result::invalid_value;
   const auto copy = [block = *block] {
     for (std::size_t slice = 0; slice < block.slices; ++slice)
       for (std::size_t row = 0; row < block.rows; ++row) {
@@ -230,13 +249,15 @@ ENTRY cuLinkAddData_v2(LinkHandle link, int, const char* text, std::size_t, cons
 ENTRY cuLinkComplete(LinkHandle link, const char** cubin, std::size_t* bytes) {
   IN_CONTEXT(++state.compilations; *cubin = link->cubin.c_str(); *bytes = link->cubin.size() + 1);
 }
-ENTRY cuLinkDestroy(LinkHandle link) { return destroy(link); }
+ENTRY cuLinkDestroy(LinkHandle link) { GIVE_BACK(destroy(link)); }
 
 ENTRY cuModuleLoadData(ModuleHandle* module, const char* cubin) { IN_CONTEXT(*module = create<CUmod_st>(cubin)); }
-ENTRY cuModuleUnload(ModuleHandle module) { return destroy(module); }
+ENTRY cuModuleUnload(ModuleHandle module) { GIVE_BACK(destroy(module)); }
 
 ENTRY cuModuleGetFunction(const std::string** function, ModuleHandle module, const char* name) {
-  if (module->text.find(std::string(".entry ") + name) == std::string::npos) return Result::not_found;
+  // The text of a real cubin ends within its header.
+  const bool is_clangs = std::string_view(name).starts_with("__omp_offloading");
+  if (!is_clangs && module->text.find(std::string(".entry ") + name) == std::string::npos) return Result::not_found;
   IN_CONTEXT(*function = &*module->functions.emplace(name).first);
 }
 
@@ -245,6 +266,7 @@ ENTRY cuModuleGetGlobal_v2(DeviceAddress* address, std::size_t* bytes, ModuleHan
   IN_CONTEXT(*address = address_of(&module->variables[name]); *bytes = 4);
 }
 
+ENTRY cuFuncSetAttribute() { IN_CONTEXT(); }
 ENTRY cuFuncGetAttribute(int* value, FunctionAttribute attribute, FunctionHandle) {
   IN_CONTEXT(*value = attribute == FunctionAttribute::max_threads_per_block ? 1024 : 32);
 }
@@ -265,7 +287,7 @@ ENTRY cuLaunchKernel(const std::string* name, unsigned x, unsigned y, unsigned, 
 }
 
 ENTRY cuStreamCreate(StreamHandle* stream, unsigned) { IN_CONTEXT(*stream = create<CUstream_st>()); }
-ENTRY cuStreamDestroy_v2(StreamHandle stream) { return destroy(stream); }
+ENTRY cuStreamDestroy_v2(StreamHandle stream) { GIVE_BACK(destroy(stream)); }
 
 ENTRY cuStreamQuery(StreamHandle stream) {
   const bool is_idle = stream == default_stream() ? !state.default_stream_busy : stream->idle(false);
@@ -291,7 +313,7 @@ ENTRY cuStreamWaitValue64_v2(StreamHandle stream, const std::uint64_t* word, std
 }
 
 ENTRY cuEventCreate(EventHandle* event, unsigned) { IN_CONTEXT(*event = create<CUevent_st>()); }
-ENTRY cuEventDestroy_v2(EventHandle event) { return destroy(event); }
+ENTRY cuEventDestroy_v2(EventHandle event) { GIVE_BACK(destroy(event)); }
 ENTRY cuEventRecord(EventHandle, StreamHandle) { IN_CONTEXT(); }
 ENTRY cuStreamWaitEvent(StreamHandle, EventHandle, unsigned) { IN_CONTEXT(); }
 ENTRY cuEventSynchronize(EventHandle) { IN_CONTEXT(++state.event_waits); }
@@ -304,21 +326,21 @@ ENTRY cuImportExternalMemory(ExternalMemoryHandle* memory, const MemoryImport* r
 ENTRY cuExternalMemoryGetMappedBuffer(DeviceAddress* address, ExternalMemoryHandle, const MemoryView* view) {
   IN_CONTEXT(return allocate(address, view->bytes));
 }
-ENTRY cuDestroyExternalMemory(ExternalMemoryHandle memory) { return destroy(memory); }
+ENTRY cuDestroyExternalMemory(ExternalMemoryHandle memory) { GIVE_BACK(destroy(memory)); }
 
 ENTRY cuImportExternalSemaphore(ExternalSemaphoreHandle* semaphore, const SemaphoreImport* request) {
   IN_CONTEXT(*semaphore = create<CUextSemaphore_st>(request->file.descriptor));
 }
 ENTRY cuWaitExternalSemaphoresAsync(const void*, const void*, unsigned, StreamHandle) { IN_CONTEXT(); }
 ENTRY cuSignalExternalSemaphoresAsync(const void*, const void*, unsigned, StreamHandle) { IN_CONTEXT(); }
-ENTRY cuDestroyExternalSemaphore(ExternalSemaphoreHandle semaphore) { return destroy(semaphore); }
+ENTRY cuDestroyExternalSemaphore(ExternalSemaphoreHandle semaphore) { GIVE_BACK(destroy(semaphore)); }
 
 ENTRY cuMemGetAllocationGranularity(std::size_t* bytes, const void*, int) { IN_CONTEXT(*bytes = 2_MiB); }
 ENTRY cuMemCreate(AllocationHandle* handle, std::size_t bytes) { IN_CONTEXT(return allocate(handle, bytes)); }
-ENTRY cuMemRelease(AllocationHandle handle) { return release(handle); }
+ENTRY cuMemRelease(AllocationHandle handle) { GIVE_BACK(release(handle)); }
 ENTRY cuMemAddressReserve(DeviceAddress* address, std::size_t bytes) { IN_CONTEXT(return allocate(address, bytes)); }
-ENTRY cuMemAddressFree(DeviceAddress address) { return release(address); }
+ENTRY cuMemAddressFree(DeviceAddress address) { GIVE_BACK(release(address)); }
 ENTRY cuMemMap() { IN_CONTEXT(++state.live_objects); }
-ENTRY cuMemUnmap() { return --state.live_objects, Result::success; }
+ENTRY cuMemUnmap() { GIVE_BACK(--state.live_objects); }
 ENTRY cuMemSetAccess() { IN_CONTEXT(); }
 ENTRY cuMemExportToShareableHandle(int* descriptor) { IN_CONTEXT(*descriptor = dup(STDERR_FILENO)); }

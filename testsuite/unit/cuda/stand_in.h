@@ -20,10 +20,12 @@ struct Counts {
 DOORBELL_API Counts counts();
 /// Forgets faults and failures, and has this many devices.
 DOORBELL_API void reset(int devices = 1);
-/// Makes the call that many from now fail, unless it is one that only gives something back.
+/// Makes the call that many from now fail.
 DOORBELL_API void fail_call(long calls_from_now);
 /// The name of the call that failed so, or empty.
 DOORBELL_API std::string failed_call();
+/// Another process has the GPU to itself.
+DOORBELL_API void lend_exclusively();
 /// Holds up the default stream, as the program's own kernel would, for one query.
 DOORBELL_API void occupy_default_stream();
 DOORBELL_API bool default_stream_is_busy();

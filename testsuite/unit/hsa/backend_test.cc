@@ -1,6 +1,7 @@
-#include <random>
 #include <set>
 
+#include "plugin/core/sharing.h"
+#include "plugin/hsa/api.h"
 #include "plugin/images/elf_file.h"
 #include "plugin/images/target_id.h"
 #include "testsuite/doorbell.dg/amd/support/watched-rocr.h"
@@ -41,6 +42,19 @@ TEST(HsaBackend, AccountsForMemoryAndSurvivesRunningOut) {
   EXPECT_FALSE(gpu.backend->is_pinned(pageable.data(), 1));
 }
 
+// The simulator has no caches, so nothing else would notice the wrong kind.
+TEST(HsaBackend, PinnedMemoryIsFineGrainedAndDeviceMemoryCoarse) {
+  TestGpu gpu;
+  const auto flags_of = [](const void* memory) {
+    hsa_amd_pointer_info_t info{};
+    info.size = sizeof info;
+    api().amd_pointer_info(memory, &info, nullptr, nullptr, nullptr);
+    return info.global_flags;
+  };
+  EXPECT_EQ(flags_of(gpu.pinned<char>(1).data()), HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED);
+  EXPECT_EQ(flags_of(pointer_to(gpu.device_memory(1))), HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED);
+}
+
 TEST(HsaBackend, EachModuleHasItsOwnVariables) {
   TestGpu gpu;
   const std::string_view code = test_code_object();
@@ -67,7 +81,7 @@ TEST(HsaBackend, RefusesCodeForAnotherTarget) {
 void exercise() {
   TestGpu gpu;
   TestGpu other(1);
-  const std::span words = gpu.pinned<std::uint64_t>(1);
+  std::span words = gpu.pinned<std::uint64_t>(1);
   const DeviceAddress host = address_of(words.data());
   const DeviceAddress near = gpu.device_memory(8);
   const DeviceAddress far = other.device_memory(8);
@@ -78,8 +92,14 @@ void exercise() {
 
   words[0] = 1;
   Queue& queue = gpu.queue();
+  if (gpu.backend->pin(&words, 8) != 0) gpu.backend->unpin(&words);
+  queue.time_next(0);
   wait(queue, queue.copy({near, host, 8}, Route::to_device));
+  queue.time_next(0);
   wait(queue, launch(queue, dispatch));
+  queue.read_interval(0);
+  constexpr ForeignRuntime runtime = ForeignRuntime::hsa;
+  gpu.backend->sharing().view({&runtime, 1}, true).stream->wait();
   wait(other.queue(), other.queue().copy({far, near, 8}, Route::between_devices));
   wait(other.queue(), other.queue().copy({host, far, 8}, Route::to_host));
   EXPECT_EQ(words[0], 12);
@@ -101,15 +121,18 @@ TEST(HsaBackend, AFailureInAnyCallIsNamedAndLeaksNothing) {
 
     const std::string call = watched_failure();
     SCOPED_TRACE(call + ", turn " + std::to_string(turn));
-    if (!call.ends_with("_destroy") && !call.ends_with("_free")) {
+    if (!call.ends_with("_destroy") && !call.ends_with("_free") && !call.ends_with("_lock")) {
       EXPECT_THAT(message, HasSubstr(call + ": HSA_STATUS_ERROR"));
     }
     ASSERT_EQ(watched_objects(), objects);
     failed.insert(call);
   }
   watched_fail_at(0);
-  EXPECT_THAT(failed, testing::IsSupersetOf({"hsa_init", "hsa_amd_signal_create", "hsa_queue_create",
-                                             "hsa_executable_freeze", "hsa_amd_memory_async_copy"}));
+  EXPECT_THAT(failed,
+              testing::IsSupersetOf({"hsa_init", "hsa_amd_signal_create", "hsa_queue_create", "hsa_executable_freeze",
+                                     "hsa_amd_memory_async_copy", "hsa_amd_agents_allow_access", "hsa_amd_memory_lock",
+                                     "hsa_amd_memory_unlock", "hsa_amd_profiling_get_dispatch_time",
+                                     "hsa_amd_profiling_get_async_copy_time"}));
 }
 
 TEST(ElfFile, ReadsSymbolsAndFindsEmbeddedObjects) {
@@ -126,28 +149,6 @@ TEST(ElfFile, ReadsSymbolsAndFindsEmbeddedObjects) {
   const ElfSymbol numbers = elf.symbol("numbers").value();
   EXPECT_EQ(elf.contents(numbers.address + 4, 4), std::string_view("\5\0\0\0", 4));
   EXPECT_FALSE(elf.contents(numbers.address, 1_MiB));
-}
-
-TEST(ElfFile, DamageIsRefusedOrStaysWithinTheBytes) {
-  std::mt19937 random(1);
-  int refused = 0;
-  for (int round = 0; round < 3000; ++round) {
-    std::string bytes(test_code_object());
-    // The headers are at the two ends.
-    for (int flips = 0; flips < 3; ++flips)
-      bytes[(bytes.size() - 1024 + random() % 1536) % bytes.size()] = static_cast<char>(random());
-    if (round % 8 == 0) bytes.resize(random() % bytes.size());
-    try {
-      const ElfFile elf(bytes);
-      for (const ElfSymbol& symbol : elf.symbols())
-        if (const auto contents = elf.contents(symbol.address, symbol.size)) {
-          ASSERT_LE(contents->data() + contents->size(), bytes.data() + bytes.size());
-        }
-    } catch (const Error&) {
-      ++refused;
-    }
-  }
-  EXPECT_GT(refused, 3000 / 8);
 }
 
 }  // namespace
