@@ -6,6 +6,6 @@ dist_doc_DATA += docs/simulator.md
 dist_doc_DATA += docs/amd.md docs/interop.md
 dist_doc_DATA += docs/compatibility.md
 dist_doc_DATA += docs/architecture.md docs/profiling.md docs/timeline.png
-dist_doc_DATA += docs/check.md
+dist_doc_DATA += docs/check.md docs/robustness.md
 dist_doc_DATA += README.md docs/nvidia.md
 dist_doc_DATA += docs/performance.md docs/performance.svg

@@ -11,6 +11,7 @@ include testsuite/unit/simulator/local.mk
 include testsuite/unit/hsa/local.mk
 include testsuite/unit/targets/local.mk
 include testsuite/unit/clang/local.mk
+include testsuite/unit/parsers/local.mk
 
 # The folders of programs travel whole, so a new test needs no line here.
 EXTRA_DIST += \
@@ -37,7 +38,7 @@ check-local:
 check-units: $(check_PROGRAMS) $(check_LTLIBRARIES) stage
 	@$(srcdir)/testsuite/run-units $(UNIT_TESTS)
 
-check-programs: stage
+check-programs: stage testsuite/unit/cuda/libcuda.la
 	@$(srcdir)/testsuite/run-tests --root='$(ROOT)' $(TESTFLAGS)
 
 .PHONY: check-targets

@@ -22,6 +22,13 @@ mkdir 'odd "tmp"'
 TMPDIR=$PWD/'odd "tmp"' expect 'linking alone, from a response file' 0 '^$' cc @arguments
 expect 'no temporary file is left' 0 '^$' find 'odd "tmp"' -name 'doorbell*'
 strip 'the program'
+
+# One code object holds Doorbell's copy kernels.
+gcc -shared -fPIC "$testsuite/doorbell.dg/amd/support/watched-rocr.c" "$support/count-loads.c" -o counting-rocr.so
+for runtime in full plugin; do
+  HSA_RUNTIME_LIB=$PWD/counting-rocr.so expect "the code for other GPUs stays unloaded, $runtime" 0 '\b2 code objects' \
+    doorbell run --runtime=$runtime --device=sim:gfx906 './the program'
+done
 for runtime in full plugin; do
   for target in gfx900 gfx906; do
     expect "stripped, on $target, $runtime" 0 "$one" doorbell run --runtime=$runtime --device=sim:$target './the program'

@@ -36,6 +36,9 @@ static void later_handler(void) {
 __attribute__((constructor)) static void begin(void) {
   atexit(earlier_handler);
   CHECK(step() == 1);
+#ifdef __clang__ /* GCC registers the program's image only after this. */
+  require_device();
+#endif
 }
 
 __attribute__((destructor)) static void end(void) { printf("destructor: %d\n", step()); }

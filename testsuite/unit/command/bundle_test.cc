@@ -3,8 +3,6 @@
 
 #include <gtest/gtest.h>
 
-#include <random>
-
 #include "plugin/core/error.h"
 #include "plugin/images/ptx_needs.h"
 
@@ -45,18 +43,6 @@ TEST(Bundle, RefusesWhatItCannotRead) {
   EXPECT_EQ(refusal_of(with_byte(good, count_offset, 2)), "the bundle of code objects is cut short");
   EXPECT_EQ(refusal_of(with_byte(good, first_size_offset, 5)), "code object 0 lies outside its bundle");
   EXPECT_THROW(write_bundle(Objects(max_bundled_objects + 1)), Error);
-}
-
-TEST(Bundle, DamageNeverLeadsOutsideTheNote) {
-  const std::string good = write_bundle({"first", "second"});
-  std::minstd_rand random(1);
-  for (int round = 0; round < 5000; ++round) {
-    std::string damaged = with_byte(good, random() % good.size(), static_cast<char>(random()));
-    damaged.resize(round % 2 == 0 ? good.size() : random() % good.size());
-    if (!refusal_of(damaged).empty()) continue;
-    for (const std::string_view object : read_bundle(damaged))
-      ASSERT_TRUE(object.data() >= damaged.data() && object.data() + object.size() <= damaged.data() + damaged.size());
-  }
 }
 
 TEST(PtxNeeds, NamesTheGpuOrTheDriverThatIsTooOld) {

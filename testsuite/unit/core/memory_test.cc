@@ -117,6 +117,16 @@ TEST(Memory, PoolsWorkspacesAndSessionsInFlightAllGiveBackBeforeMemoryRunsOut) {
   rig.device.release(rig.device.allocate(64_MiB));
 }
 
+TEST(Memory, IdleMemoryGoesBackOnlyIfTheDriverIsShortOfItsOwn) {
+  Rig rig(4096_MiB);
+  rig.device.release(rig.device.allocate(400_MiB));
+  rig.device.leave_room_for_code();
+  EXPECT_EQ(rig.probe.device_bytes, 400_MiB);
+  rig.device.allocate(3500_MiB);
+  rig.device.leave_room_for_code();
+  EXPECT_EQ(rig.probe.device_bytes, 3500_MiB);
+}
+
 TEST(Memory, ThreadsFreeEachOthersAllocations) {
   Rig rig;
   std::array<std::atomic<DeviceAddress>, 64> shelf{};
