@@ -21,9 +21,30 @@ std::string path_of(int file) {
   return fmt::format("/proc/{}/fd/{}", known ? process.data() : "self", file);
 }
 
+/// When a library is linked again, Clang takes its `-soname` for an input, so the image inside it needs it. Closing
+/// the image would then unmap the library while that is unregistering the image, so such a library stays for good.
+void keep_if_needed_by(void* image, const void* in_library) {
+  Dl_info place;
+  link_map* library = nullptr;
+  link_map* loaded = nullptr;
+  if (dladdr1(in_library, &place, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) == 0 ||
+      dlinfo(image, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0)
+    return;
+  const char* names = nullptr;
+  for (const ElfW(Dyn)* entry = loaded->l_ld; entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == DT_STRTAB) names = pointer_to<const char>(entry->d_un.d_ptr);
+  for (const ElfW(Dyn)* entry = loaded->l_ld; names != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag != DT_NEEDED) continue;
+    // glibc's handles are its link maps.
+    void* const needed = dlopen(names + entry->d_un.d_val, RTLD_LAZY | RTLD_NOLOAD);
+    if (needed != nullptr && needed != library) dlclose(needed);
+  }
+}
+
 }  // namespace
 
 HostModule::HostModule(std::string_view object) : file_(memfd_create("doorbell-image", MFD_CLOEXEC)) {
+  const char* const start = object.data();
   if (file_ < 0) throw DriverError("memfd_create", std::strerror(errno));
   try {
     while (!object.empty()) {
@@ -33,6 +54,7 @@ HostModule::HostModule(std::string_view object) : file_(memfd_create("doorbell-i
     }
     library_ = dlopen(path_of(file_).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library_ == nullptr) throw DriverError("dlopen", dlerror());
+    keep_if_needed_by(library_, start);
   } catch (...) {
     close(file_);
     throw;

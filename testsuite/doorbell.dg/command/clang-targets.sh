@@ -19,6 +19,13 @@ clang-19 -O2 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,--disable-new-dta
 expect "DT_RPATH does not hide Doorbell" 0 "runs Clang's code for x86_64.*default 14850" \
   doorbell run --log=info timeout 60 ./old-tags
 
+# The second link finds the first one's output, and makes the host device's image depend on it.
+support=$testsuite/doorbell.dg/general/support
+for_host() { doorbell cc --arch=x86_64 clang-19 -fopenmp -I"$testsuite/include" "$@"; }
+for _ in first second; do for_host -shared -fPIC -Wl,-soname,libcounting.so "$support/counting.c" -o libcounting.so; done
+for_host "$support/../shared-libraries.c" "$support/doubling.c" -Wl,-rpath,"$PWD" -o unloads
+expect 'a library that was linked twice can be closed' 0 '' doorbell run ./unloads unload
+
 doorbell cc --arch=gfx906 clang-19 -O2 -fopenmp -fopenmp-target-jit "$source" -o bitcode
 expect 'info finds bitcode' 0 'LLVM bitcode for AMD GPUs.*Device 0 runs LLVM bitcode' doorbell info --device=sim:gfx906 bitcode
 expect "another processor's bitcode is refused" nonzero 'bitcode is for gfx906; build it with --offload-arch=gfx90a' \
