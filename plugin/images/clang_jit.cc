@@ -39,8 +39,10 @@ class Llvm {
     for (std::size_t at = bitcode.find(mark); at != std::string_view::npos; at = bitcode.find(mark, at + 1))
       wanted = std::max<unsigned>(wanted,
                                   std::strtoul(std::string(bitcode.substr(at + mark.size(), 3)).c_str(), nullptr, 10));
-    for (version_ = wanted; version_ <= std::max(wanted, newest_llvm); ++version_)
-      if ((library_ = dlopen(fmt::format("libLLVM.so.{}.1", version_).c_str(), RTLD_LAZY | RTLD_LOCAL))) return;
+    for (version_ = wanted; version_ <= std::max(wanted, newest_llvm); ++version_) {
+      library_ = dlopen(fmt::format("libLLVM.so.{}.1", version_).c_str(), RTLD_LAZY | RTLD_LOCAL);
+      if (library_) return;
+    }
     fail("the program was built with -fopenmp-target-jit, and the loader finds no libLLVM.so.{}.1 to compile it with",
          wanted);
   }
