@@ -65,7 +65,8 @@ int main(void) {
     fflush(stdout);
   }
   /* A queue or a staging buffer that the first parts never needed may yet be made. The smallest leak would be 32 bytes
-     a region. */
-  CHECK(now.heap_bytes - warm.heap_bytes < 768L << 10 && now.resident_bytes - warm.resident_bytes < 64L << 20);
+     a region. On the host device a queue is a thread, for which libomp takes over a MiB. */
+  const long allowed_kib = 768 + (now.threads > warm.threads ? 1536 * (now.threads - warm.threads) : 0);
+  CHECK(now.heap_bytes - warm.heap_bytes < allowed_kib << 10 && now.resident_bytes - warm.resident_bytes < 64L << 20);
   CHECK(now.descriptors - warm.descriptors <= RUNTIME_QUEUES && now.threads - warm.threads <= RUNTIME_QUEUES);
 }
