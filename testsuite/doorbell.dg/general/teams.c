@@ -1,5 +1,8 @@
 /* Teams and threads respect their clauses, and share out every iteration exactly once. */
 /* { dg-do run } */
+/* { dg-case static } */
+/* The device runtime that Clang links in for NVIDIA frees the schedule's table while other lanes may yet read it. */
+/* { dg-case dynamic { !(clang && nvptx) } } */
 #include "check.h"
 
 enum { N = 1000 };
@@ -37,7 +40,9 @@ static void schedules(void) {
 #pragma omp target teams distribute parallel for num_teams(3) dist_schedule(static, 7) schedule(static, 2) map(visits)
   for (int i = N - 1; i >= 0; i--) visits[i]++;
   check_each_visited_once();
+}
 
+static void dynamic_schedule(void) {
 #pragma omp target teams distribute parallel for num_teams(2) schedule(dynamic, 50) collapse(2) map(tofrom : visits)
   for (int row = 0; row < 25; row++)
     for (int column = 0; column < 40; column++) visits[row * 40 + column]++;
@@ -72,8 +77,12 @@ static void nested_loops(void) {
   for (int row = 0; row < 10; row++) CHECK(sums[row] == 20 * row);
 }
 
-int main(void) {
+int main(int argc, char** argv) {
   require_device();
+  if (is_case(argc, argv, "dynamic")) {
+    dynamic_schedule();
+    return 0;
+  }
   clauses(1);
   clauses(5);
   schedules();
