@@ -41,6 +41,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/memory_pool.h \
   plugin/core/module.cc \
   plugin/core/module.h \
+  plugin/core/mutex.cc \
   plugin/core/mutex.h \
   plugin/core/queue.h \
   plugin/core/record.cc \

@@ -64,7 +64,7 @@ void Session::run() {
 Fence Session::detach(Completion completion) {
   Engine& engine = record_->engine();
   const bool crowded =
-      record_->pinned_bytes() > tuning::kept_arena_bytes && engine.pinned.bytes_in_use() > tuning::max_pinned_in_flight;
+      record_->pinned_bytes() > tuning::little_pinned && engine.pinned.bytes_in_use() > tuning::max_pinned_in_flight;
   const bool in_stream = record_->submitter().shares_a_stream();
   const Fence fence = record_->detach(completion);
   record_ = nullptr;

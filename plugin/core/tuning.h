@@ -44,10 +44,11 @@ inline constexpr std::size_t max_small_copy = 128_KiB;
 inline constexpr std::size_t max_batch_transfers = 512;
 /// A session, or the held copies, that has gathered this much completes it before taking more.
 inline constexpr std::size_t max_gathered_bytes = 4_MiB;
-/// Once a device's batches hold this much pinned memory, detaching a session with more than `kept_arena_bytes` waits.
+/// Once a device's batches hold this much pinned memory, detaching a session with more than a little waits.
 inline constexpr std::size_t max_pinned_in_flight = 64_MiB;
+inline constexpr std::size_t little_pinned = 4_KiB;
 /// An idle record keeps a block up to this size.
-inline constexpr std::size_t kept_arena_bytes = 4_KiB;
+inline constexpr std::size_t kept_arena_bytes = 16_KiB;
 
 // Larger copies, which are staged.
 
