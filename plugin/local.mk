@@ -9,7 +9,7 @@ lib_doorbell_libdoorbell_la_SOURCES =
 # Makes Automake link as C++.
 nodist_EXTRA_lib_doorbell_libdoorbell_la_SOURCES = link-as.cc
 lib_doorbell_libdoorbell_la_LIBADD = plugin/libruntime.la
-lib_doorbell_libdoorbell_la_LDFLAGS = $(DROPIN_LDFLAGS)
+lib_doorbell_libdoorbell_la_LDFLAGS = $(DROPIN_LDFLAGS) -Wl,--build-id
 
 include plugin/core/local.mk
 include plugin/images/local.mk

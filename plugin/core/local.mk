@@ -10,6 +10,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/backoff.h \
   plugin/core/channel.cc \
   plugin/core/channel.h \
+  plugin/core/code_cache.cc \
+  plugin/core/code_cache.h \
   plugin/core/copy_crew.cc \
   plugin/core/copy_crew.h \
   plugin/core/courier.cc \

@@ -29,6 +29,7 @@ enum class Optimisation {
   allocator,       ///< Teams that start on GCC's device runtime stay clear of the device's `malloc`.
   atomics,         ///< Compare-and-swap loops become the device's own atomic operations.
   lanes,           ///< Kernels without `simd` run a thread in every lane.
+  solo_teams,      ///< Each iteration of `distribute` is a team of one lane.
   stacks,          ///< Stacks are sized from the kernel's needs.
   geometry,        ///< Teams and threads are chosen from occupancy.
   pruning,         ///< Only reachable PTX is compiled.

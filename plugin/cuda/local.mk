@@ -3,8 +3,6 @@ plugin_libruntime_la_SOURCES += \
   plugin/cuda/api.h \
   plugin/cuda/backend.cc \
   plugin/cuda/backend.h \
-  plugin/cuda/code_cache.cc \
-  plugin/cuda/code_cache.h \
   plugin/cuda/context.cc \
   plugin/cuda/context.h \
   plugin/cuda/cubin.cc \

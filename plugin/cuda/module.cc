@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "plugin/core/code_cache.h"
 #include "plugin/core/error.h"
 #include "plugin/core/log.h"
 #include "plugin/core/threads.h"
-#include "plugin/cuda/code_cache.h"
 #include "plugin/cuda/cubin.h"
 
 namespace doorbell::cuda {

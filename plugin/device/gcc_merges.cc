@@ -1,10 +1,12 @@
 // Atomic updates whose old value nobody wants, as reductions make them. GCC emits a compare-and-swap loop or takes a
 // global lock for most of these, which thousands of threads then fight over.
 //
-// Each operation and type has three forms:
-//   doorbell_lane_merge_OP_TYPE    every lane that calls it updates
-//   doorbell_warp_merge_OP_TYPE    in place of a lock: outside `simd`, the lanes are one thread and update once
-//   doorbell_gather_merge_OP_TYPE  the whole warp calls it, a lane with nothing to add passing null
+// Each operation and type has five forms:
+//   doorbell_lane_merge_OP_TYPE     every lane that calls it updates
+//   doorbell_warp_merge_OP_TYPE     in place of a lock: outside `simd`, the lanes are one thread and update once
+//   doorbell_gather_merge_OP_TYPE   the whole warp calls it, a lane with nothing to add passing null
+//   doorbell_block_merge_OP_TYPE    likewise the whole block
+//   doorbell_abreast_merge_OP_TYPE  any lanes call it, and most likely the whole warp
 #include "plugin/device/gcc_abi.h"
 
 namespace doorbell::device {
@@ -34,6 +36,17 @@ struct Xor : Add {
   template <class T>
   static T apply(T a, T b) {
     return a ^ b;
+  }
+};
+
+struct Multiply {
+  template <class T>
+  static T apply(T a, T b) {
+    return a * b;
+  }
+  template <class T>
+  static T neutral(T /*sample*/) {
+    return 1;
   }
 };
 
@@ -91,33 +104,72 @@ DEVICE_INLINE void merge_float_sum(float* address, float value) {
     merge_by_swapping<Add>(address, value);
 }
 
+template <class T>
+struct Update {
+  T* address;
+  T value;
+};
+
+/// Combines the updates that go where the first lane's does, and makes any others at once.
 template <class Operation, class T, class Merge>
-DEVICE_INLINE void gather(T* address, T value, Merge merge) {
-  // An atomic update of a private variable that is about to die.
-  if (__nvvm_isspacep_local(address)) address = nullptr;
-  const uint32_t givers = ballot(address != nullptr);
-  if (givers == 0) return;
-  const uint32_t leader = __builtin_ctz(givers);
-  const bool shares = address == reinterpret_cast<T*>(from_lane(reinterpret_cast<uint64_t>(address), leader));
-  const T sample = value_from_lane(value, leader);
-  T total = shares ? value : Operation::neutral(sample);
+DEVICE_INLINE Update<T> gather(Update<T> own, Merge merge) {
+  // The same address means other memory in each lane, if it is the lane's own.
+  const uint32_t givers = ballot(own.address != nullptr && !__nvvm_isspacep_local(own.address));
+  const uint32_t leader = givers != 0 ? __builtin_ctz(givers) : 0;
+  auto* const common = reinterpret_cast<T*>(from_lane(reinterpret_cast<uint64_t>(own.address), leader));
+  const bool shares = givers != 0 && own.address == common;
+  const T sample = value_from_lane(own.value, leader);
+  T total = shares ? own.value : Operation::neutral(sample);
   for (uint32_t distance = 1; distance < warp_lanes; distance *= 2)
     total = Operation::apply(total, value_from_lane(total, lane() ^ distance));
-  if (lane() == leader || (!shares && address != nullptr)) merge(address, shares ? total : value);
+  if (!shares && own.address != nullptr) merge(own.address, own.value);
+  return {givers != 0 ? common : nullptr, total};
+}
+
+template <class Operation, class T, class Merge>
+DEVICE_INLINE void merge_warp(Update<T> own, Merge merge) {
+  const Update<T> all = gather<Operation>(own, merge);
+  if (lane() == 0 && all.address != nullptr) merge(all.address, all.value);
+}
+
+DEFINE_SHARED DEVICE_SHARED Update<uint64_t> warp_updates[32];
+
+template <class Operation, class T, class Merge>
+DEVICE_INLINE void merge_block(Update<T> own, Merge merge) {
+  const auto update_of = [](uint32_t warp) { return reinterpret_cast<Update<T>*>(&generic(warp_updates[warp])); };
+  sync_warp();
+  *update_of(warp()) = gather<Operation>(own, merge);
+  sync_block();
+  if (warp() == 0) merge_warp<Operation>(lane() < warps() ? *update_of(lane()) : Update<T>{}, merge);
+  sync_block();
 }
 
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `Type` and `Operation` name types.
-#define DEFINE_MERGE(name, Operation, Type, update)                                 \
-  extern "C" void doorbell_lane_merge_##name(Type* address, Type value) { update; } \
-  extern "C" void doorbell_warp_merge_##name(Type* address, Type value) {           \
-    const bool in_simd = __nvptx_uni[warp()] != 0;                                  \
-    if (in_simd || lane() == 0) doorbell_lane_merge_##name(address, value);         \
-    if (!in_simd) sync_warp();                                                      \
-  }                                                                                 \
-  extern "C" void doorbell_gather_merge_##name(Type* address, Type value) {         \
-    gather<Operation>(address, value, doorbell_lane_merge_##name);                  \
+#define DEFINE_MERGE(name, Operation, Type, update)                                           \
+  extern "C" [[gnu::noinline]] void doorbell_lane_merge_##name(Type* address, Type value) {   \
+    if (__nvvm_isspacep_local(address))                                                       \
+      *address = Operation::apply(*address, value);                                           \
+    else                                                                                      \
+      update;                                                                                 \
+  }                                                                                           \
+  extern "C" void doorbell_warp_merge_##name(Type* address, Type value) {                     \
+    const bool in_simd = __nvptx_uni[warp()] != 0;                                            \
+    if (in_simd || lane() == 0) doorbell_lane_merge_##name(address, value);                   \
+    if (!in_simd) sync_warp();                                                                \
+  }                                                                                           \
+  extern "C" [[gnu::noinline]] void doorbell_gather_merge_##name(Type* address, Type value) { \
+    merge_warp<Operation, Type>({address, value}, doorbell_lane_merge_##name);                \
+  }                                                                                           \
+  extern "C" void doorbell_block_merge_##name(Type* address, Type value) {                    \
+    merge_block<Operation, Type>({address, value}, doorbell_lane_merge_##name);               \
+  }                                                                                           \
+  extern "C" void doorbell_abreast_merge_##name(Type* address, Type value) {                  \
+    if (whole_warp_is_here())                                                                 \
+      doorbell_gather_merge_##name(address, value);                                           \
+    else                                                                                      \
+      doorbell_lane_merge_##name(address, value);                                             \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -129,6 +181,9 @@ DEFINE_NATIVE_MERGE(add, u32, Add, uint32_t, "r")
 DEFINE_NATIVE_MERGE(add, u64, Add, uint64_t, "l")
 DEFINE_MERGE(add_f32, Add, float, merge_float_sum(address, value))
 DEFINE_NATIVE_MERGE(add, f64, Add, double, "d")
+
+DEFINE_MERGE(mul_f32, Multiply, float, merge_by_swapping<Multiply>(address, value))
+DEFINE_MERGE(mul_f64, Multiply, double, merge_by_swapping<Multiply>(address, value))
 
 #define DEFINE_EXTREME(op, Operation)                                                    \
   DEFINE_NATIVE_MERGE(op, s32, Operation, int32_t, "r")                                  \

@@ -15,6 +15,11 @@ DEFINE_SHARED DEVICE_SHARED uint32_t elected;
 
 namespace {
 
+DEVICE_INLINE const void* argument_table() {
+  const RegionArguments& arguments = region_arguments();
+  return arguments.table != 0 ? reinterpret_cast<const void*>(arguments.table) : &arguments + 1;
+}
+
 /// Thread 0 decides, and the whole block learns the answer.
 template <class Decide>
 DEVICE_INLINE bool elect(Decide decide) {
@@ -51,7 +56,7 @@ void doorbell_region_slot(uint32_t slot);
 
 /// The whole block runs the region that its envelope describes, and leaves together.
 [[gnu::noinline]] void doorbell_run_team() {
-  const auto& arguments = *reinterpret_cast<const RegionArguments*>(envelope().words);
+  const RegionArguments& arguments = region_arguments();
   const uint64_t team_bytes = arguments.initial_stack_bytes + uint64_t{workers()} * arguments.worker_stack_bytes;
   const uint64_t stacks = arguments.stacks != 0 ? arguments.stacks + block() * team_bytes
                                                 : reinterpret_cast<uint64_t>(generic(shared_stacks).bytes);
@@ -64,7 +69,7 @@ void doorbell_region_slot(uint32_t slot);
     team().number = 0;
     team().count = 1;
     team().thread_limit = arguments.thread_limit;
-    doorbell_region_main(arguments.table != 0 ? reinterpret_cast<const void*>(arguments.table) : &arguments + 1);
+    doorbell_region_main(argument_table());
     team().body = 0;
     sync_block();
     return;
@@ -73,6 +78,13 @@ void doorbell_region_slot(uint32_t slot);
     doorbell_region_body(team().body, team().data);
     sync_block();
   }
+}
+
+/// The same where each lane runs teams of its own.
+[[gnu::noinline]] void doorbell_run_solo_teams() {
+  doorbell_enter_kernel(region_arguments().kernel, 0);
+  doorbell_region_main(argument_table());
+  sync_block();
 }
 
 DEVICE_KERNEL void doorbell_region_kernel(const Parcel parcel) {

@@ -3,11 +3,6 @@
 #include "plugin/device/gcc_team.h"
 
 namespace doorbell::device {
-namespace {
-
-DEVICE_INLINE uint32_t limited(uint32_t threads, uint32_t limit) { return limit == 0 ? threads : min(threads, limit); }
-
-}  // namespace
 
 extern "C" {
 
@@ -37,7 +32,7 @@ void doorbell_initial_GOMP_parallel(uint64_t body, void* data, uint32_t threads,
   team().body = body;
   team().threads = limited(limited(workers(), threads), limit);
   team().lanes = limited(limited(workers() * warp_lanes, threads), limit);
-  team().sized = threads | limit;
+  team().asked = threads == 0 ? limit : limited(threads, limit);
   team().claimed = 0;
   sync_block();
   sync_block();
@@ -51,7 +46,19 @@ uint32_t doorbell_join_as_warp() {
 
 uint32_t doorbell_lane_number() { return worker() * warp_lanes + lane(); }
 uint32_t doorbell_lane_count() { return team().lanes; }
-uint32_t doorbell_lane_count_is_fixed() { return team().sized; }
+uint32_t doorbell_lanes_asked_for() { return team().asked; }
+
+/// For a region that can count its threads.
+uint32_t doorbell_lane_count_if_asked() {
+  return team().asked != 0 ? team().lanes : min(team().lanes, RegionArguments::default_workers);
+}
+
+/// The whole warp calls this. Says whether any of its lanes `waits` at a barrier of `lanes` threads.
+uint32_t doorbell_lane_barrier(uint32_t waits, uint32_t lanes) {
+  if (ballot(waits != 0) == 0) return 0;
+  asm volatile("barrier.sync 1, %0;" ::"r"((lanes + warp_lanes - 1) & -warp_lanes) : "memory");
+  return 1;
+}
 
 void doorbell_worker_GOMP_barrier() {
   sync_warp();

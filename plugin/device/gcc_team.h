@@ -2,10 +2,11 @@
 //
 // The functions named doorbell_PLACE_NAME are the table of what this runtime offers: when an image is loaded, a call to
 // NAME from code that runs in PLACE is bound to that function, or else to doorbell_any_NAME. PLACE is `initial` (the
-// team's initial thread, outside any parallel region) or `worker` (inside one). A kernel that needs any other part of
-// libgomp's state keeps GCC's runtime.
+// team's initial thread, outside any parallel region), `worker` (inside one) or `solo` (in a team that is one lane, and
+// has none of this state). A kernel that needs any other part of libgomp's state keeps GCC's runtime.
 #pragma once
 
+#include "plugin/device/delivery.h"
 #include "plugin/device/gcc_abi.h"
 
 namespace doorbell::device {
@@ -29,7 +30,7 @@ struct Team {
   uint32_t body;     ///< 0 sends the workers home.
   uint32_t threads;  ///< Where a thread is a warp.
   uint32_t lanes;    ///< Where a thread is a lane.
-  uint32_t sized;    ///< The program asked for a number of threads, or limited it.
+  uint32_t asked;    ///< The number of threads that the program asked for or limited it to, or 0.
   /// Iterations claimed, over all the region's loops, `sections` and `single` constructs in their order.
   uint64_t claimed;
   /// Per worker, the iterations of the constructs that it has left.
@@ -43,6 +44,10 @@ void doorbell_worker_GOMP_barrier();
 }
 
 DEVICE_INLINE Team& team() { return generic(doorbell_team); }
+DEVICE_INLINE const RegionArguments& region_arguments() {
+  return *reinterpret_cast<const RegionArguments*>(envelope().words);
+}
+DEVICE_INLINE uint32_t limited(uint32_t threads, uint32_t limit) { return limit == 0 ? threads : min(threads, limit); }
 DEVICE_INLINE uint32_t workers() { return warps() - 1; }
 DEVICE_INLINE uint32_t worker() { return warp() - 1; }
 

@@ -43,6 +43,12 @@ DEVICE_INLINE uint64_t from_lane(uint64_t value, uint32_t source) {
 
 DEVICE_INLINE uint32_t ballot(bool vote) { return __nvvm_vote_ballot_sync(all_lanes, vote); }
 
+DEVICE_INLINE bool whole_warp_is_here() {
+  uint32_t here = 0;
+  asm volatile("activemask.b32 %0;" : "=r"(here));
+  return here == all_lanes;
+}
+
 DEVICE_INLINE uint64_t nanoseconds() {
   uint64_t now = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));

@@ -6,12 +6,15 @@ nvptx_sources = \
   plugin/device/gcc_math.cc \
   plugin/device/gcc_merges.cc \
   plugin/device/gcc_region.cc \
+  plugin/device/gcc_solo.cc \
   plugin/device/gcc_support.cc \
   plugin/device/gcc_team.cc \
   plugin/device/gcc_worksharing.cc
 nvptx_headers = \
   plugin/device/delivery.h \
   plugin/device/dispatcher.h \
+  plugin/device/double_word.h \
+  plugin/device/elementary.h \
   plugin/device/gcc_abi.h \
   plugin/device/gcc_team.h \
   plugin/device/intrinsics.h \
@@ -20,7 +23,7 @@ nvptx_texts = $(nvptx_sources:.cc=.ptx.inc)
 
 # Left to itself, Clang writes the newest PTX that a CUDA toolkit on the machine allows, which older drivers refuse.
 NVPTX_FLAGS = --target=nvptx64-nvidia-cuda -march=sm_35 --cuda-feature=+ptx63 -std=c++20 -O2 \
-  -ffreestanding -nostdlibinc -fno-exceptions -fno-jump-tables -fno-math-errno -fno-strict-aliasing
+  -ffreestanding -nostdlibinc -ffp-contract=off -fno-exceptions -fno-jump-tables -fno-math-errno -fno-strict-aliasing
 
 $(nvptx_texts): plugin/device/%.ptx.inc: plugin/device/%.cc $(nvptx_headers)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \

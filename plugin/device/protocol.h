@@ -108,7 +108,9 @@ struct RegionArguments {
   uint32_t initial_stack_bytes;
   uint32_t worker_stack_bytes;
   uint32_t thread_limit;  ///< 0: none was asked for.
-  uint32_t kernel;        ///< Its number in the image, for incidents.
+  uint32_t kernel : 31;   ///< Its number in the image, for incidents.
+  /// Where teams are lanes, the next 32 are in the next block, so that a short loop reaches every multiprocessor.
+  uint32_t interleaves_warps : 1;
 };
 
 /// Why a kernel is about to trap. In pinned memory, which outlives the fault.

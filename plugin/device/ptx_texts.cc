@@ -20,6 +20,8 @@ std::vector<std::string_view> gcc_runtime_ptx() {
       ,
 #include "plugin/device/gcc_region.ptx.inc"
       ,
+#include "plugin/device/gcc_solo.ptx.inc"
+      ,
 #include "plugin/device/gcc_support.ptx.inc"
       ,
 #include "plugin/device/gcc_team.ptx.inc"

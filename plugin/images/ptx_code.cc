@@ -6,7 +6,7 @@
 #include "plugin/core/log.h"
 #include "plugin/core/session.h"
 #include "plugin/images/gcc_code.h"
-#include "plugin/images/ptx/rewrite.h"
+#include "plugin/images/ptx/rewrite_cache.h"
 #include "plugin/images/ptx_kernel.h"
 #include "plugin/images/ptx_needs.h"
 #include "plugin/images/ptx_service.h"
@@ -132,7 +132,7 @@ class PtxCode final : public GccCode {
  private:
   void load(const ptx::Source& source) {
     try {
-      code_ = ptx::rewrite(source, target_number(device_.info()));
+      code_ = ptx::rewrite_once(source, target_number(device_.info()));
       module_ = device_.backend().load(std::array{std::string_view(code_.text)});
       code_.text = {};
       return;
@@ -149,7 +149,9 @@ class PtxCode final : public GccCode {
   static void describe(const ptx::KernelPlan& plan) {
     if (plan.lean)
       log(LogLevel::info, "kernel {} uses Doorbell's device runtime{}", plan.name,
-          plan.lean->threads_are_lanes ? ", with a thread in every lane" : "");
+          plan.lean->teams_are_lanes     ? ", with a team in every lane"
+          : plan.lean->threads_are_lanes ? ", with a thread in every lane"
+                                         : "");
     else if (!plan.obstacle.empty())
       log(LogLevel::info, "kernel {} uses GCC's device runtime: {}", plan.name, plan.obstacle);
   }

@@ -18,6 +18,8 @@ constexpr std::uint32_t modest_teams_per_unit = 3;
 constexpr std::uint64_t max_waves = 16;
 constexpr std::uint64_t min_rounds_per_extra_team = 8;
 
+constexpr std::uint64_t solo_warps = 8;
+
 std::uint64_t divide_up(std::uint64_t value, std::uint64_t divisor) { return (value + divisor - 1) / divisor; }
 
 std::uint32_t lean_workers(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
@@ -45,15 +47,41 @@ std::uint64_t lean_teams(const PtxLimits& limits, const ptx::LeanPlan& plan, con
                                                           : workers * warp_lanes;
   const std::uint64_t rounds = std::max<std::uint64_t>(divide_up(*trips, width), 1);
   if (plan.contends) return std::min(rounds, modest);
-  // With a limit the lanes take consecutive iterations, so only one each keeps their accesses together.
-  if (rounds <= resident || (plan.threads_are_lanes && request.thread_limit > 0)) return rounds;
+  // With a low limit the lanes take consecutive iterations, so only one each keeps their accesses together.
+  if (rounds <= resident || (plan.threads_are_lanes && workers == 1)) return rounds;
   const std::uint64_t waves = rounds / (resident * (plan.grain == Grain::team ? 1 : min_rounds_per_extra_team));
   const std::uint64_t teams = resident * std::clamp<std::uint64_t>(waves, 1, max_waves);
   // Shares that are whole rounds start on a cache line.
   return divide_up(rounds, divide_up(rounds, teams));
 }
 
+/// One wave, whose lanes stride through the iterations.
+PtxGeometry solo_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request) {
+  const std::optional<std::uint64_t> known =
+      plan.trip_count ? plan.trip_count->evaluate(request.arguments) : std::nullopt;
+  const std::uint64_t trips = known.value_or(UINT32_MAX);
+  // A short loop goes to as many multiprocessors as it can keep busy. One that may be short pays for every block.
+  std::uint64_t warps = trips < solo_warps * warp_lanes * limits.device.compute_units ? solo_warps / 2 : solo_warps;
+  for (std::uint32_t more = solo_warps + 1; !known && more <= limits.max_warps(); ++more)
+    if (limits.resident_blocks(more) * more >= limits.resident_blocks(warps) * warps) warps = more;
+  const std::uint64_t bound = solo_lane_bound(plan, request);
+  if (bound != 0) warps = divide_up(bound, warp_lanes);
+  warps = std::min<std::uint64_t>(warps, limits.max_warps());
+  const std::uint64_t width = bound != 0 ? std::min(bound, warps * warp_lanes) : warps * warp_lanes;
+  const std::uint64_t rounds = std::max<std::uint64_t>(divide_up(trips, width), 1);
+  std::uint64_t most = limits.resident_blocks(warps);
+  if (request.teams > 0) most = std::min<std::uint64_t>(most, request.teams);
+  return {static_cast<std::uint32_t>(divide_up(rounds, divide_up(rounds, most))), static_cast<std::uint32_t>(warps),
+          !known && bound == 0};
+}
+
 }  // namespace
+
+// A program that leaves the number of teams open has not bounded its threads in all.
+std::uint32_t solo_lane_bound(const ptx::LeanPlan& plan, const LaunchRequest& request) {
+  if (request.teams <= 0) return 0;
+  return plan.has_parallel ? std::clamp<std::int64_t>(request.thread_limit, 0, UINT32_MAX) : 1;
+}
 
 std::uint32_t PtxLimits::max_warps() const { return std::clamp(function.max_lanes_per_group / warp_lanes, 2U, 32U); }
 
@@ -86,13 +114,14 @@ std::uint32_t preferred_workers(const PtxLimits& limits, const ptx::LeanPlan& pl
 
 PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
                           std::uint32_t preferred) {
+  if (plan.teams_are_lanes) return solo_geometry(limits, plan, request);
   const std::uint32_t workers = lean_workers(limits, plan, request, preferred);
   return {static_cast<std::uint32_t>(std::min<std::uint64_t>(lean_teams(limits, plan, request, workers), INT32_MAX)),
           workers + 1};
 }
 
-PtxGeometry limited_geometry(const PtxLimits& limits, std::uint32_t workers_per_unit) {
-  const std::uint32_t warps = std::min(default_threads + 1, limits.max_warps());
+PtxGeometry limited_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, std::uint32_t workers_per_unit) {
+  const std::uint32_t warps = std::min(default_threads + (plan.teams_are_lanes ? 0 : 1), limits.max_warps());
   return {std::min(limits.resident_blocks(warps), workers_per_unit / default_threads * limits.device.compute_units),
           warps};
 }

@@ -14,6 +14,7 @@ namespace doorbell {
 struct PtxGeometry {
   std::uint32_t teams = 1;
   std::uint32_t warps = 1;
+  bool interleaves_warps = false;  ///< As in device::RegionArguments.
 };
 
 struct PtxLimits {
@@ -27,11 +28,13 @@ struct PtxLimits {
 
 /// The size of team that keeps the most workers on the device, where the size is ours to choose.
 std::uint32_t preferred_workers(const PtxLimits& limits, const ptx::LeanPlan& plan);
-/// On our runtime, where one of the warps is the initial thread's.
+/// How many of a block's lanes may run teams of their own, or 0 for all.
+std::uint32_t solo_lane_bound(const ptx::LeanPlan& plan, const LaunchRequest& request);
+/// On our runtime, where one of the warps is the initial thread's unless teams are lanes.
 PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
                           std::uint32_t preferred);
 /// One wave, with at most this many workers on each multiprocessor.
-PtxGeometry limited_geometry(const PtxLimits& limits, std::uint32_t workers_per_unit);
+PtxGeometry limited_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, std::uint32_t workers_per_unit);
 PtxGeometry gcc_runtime_geometry(const PtxLimits& limits, const LaunchRequest& request,
                                  std::uint32_t dynamic_group_bytes);
 

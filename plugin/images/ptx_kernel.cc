@@ -64,10 +64,10 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
   const ptx::LeanPlan& lean = *plan_.lean;
   PtxGeometry geometry = lean_geometry(limits(), lean, request, preferred_workers_);
   const std::uint32_t resident_teams = lean.has_teams ? limits().resident_blocks(geometry.warps) : 1;
-  if (lean.scales_freely && lean.threads_are_lanes && 2 * geometry.teams > resident_teams &&
+  if (lean.scales_freely && (lean.threads_are_lanes || lean.teams_are_lanes) && 2 * geometry.teams > resident_teams &&
       request.teams == LaunchRequest::any && request.thread_limit == LaunchRequest::any &&
       enabled(Optimisation::geometry))
-    if (const std::uint32_t limit = tuner_.limit_for(dispatch)) geometry = limited_geometry(limits(), limit);
+    if (const std::uint32_t limit = tuner_.limit_for(dispatch)) geometry = limited_geometry(limits(), lean, limit);
   if (lean.dispatcher_slot != 0 && image_.dispatcher &&
       (!lean.has_parallel || geometry.warps == device::dispatcher_warps)) {
     dispatch.dispatcher = &*image_.dispatcher;
@@ -78,8 +78,10 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
   arguments.initial_stack_bytes = lean.initial_stack_bytes ? *lean.initial_stack_bytes : unbounded_stack_bytes();
   if (lean.has_parallel)
     arguments.worker_stack_bytes = lean.worker_stack_bytes ? *lean.worker_stack_bytes : unbounded_stack_bytes();
-  arguments.thread_limit = std::max<std::int64_t>(request.thread_limit, 0);
+  arguments.thread_limit =
+      lean.teams_are_lanes ? solo_lane_bound(lean, request) : std::max<std::int64_t>(request.thread_limit, 0);
   arguments.kernel = plan_.number;
+  arguments.interleaves_warps = geometry.interleaves_warps ? 1 : 0;
   // The driver's `vprintf` reads its arguments from the stack, and does not promise to reach shared memory.
   const std::size_t team_bytes =
       arguments.initial_stack_bytes + std::size_t{geometry.warps - 1} * arguments.worker_stack_bytes;

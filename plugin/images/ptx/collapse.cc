@@ -5,6 +5,7 @@
 
 #include "plugin/images/ptx/flow.h"
 #include "plugin/images/ptx/parser.h"
+#include "plugin/images/ptx/schedule.h"
 
 namespace doorbell::ptx {
 namespace {
@@ -129,25 +130,35 @@ bool counts_what_is_left(const Body& body, const Flow& flow, std::size_t index) 
          std::ranges::any_of(flow.readers(statement.operands[0]), limits) && flow.in_loop(index);
 }
 
-}  // namespace
-
-bool skip_idle_rounds(Body& body) {
+bool leave_when_idle(Body& body, bool has_one_iteration) {
   const Flow flow(body);
+  const std::optional<StaticSchedule> schedule = find_static_schedule(body, flow, thread_queries);
   Edits edits;
   bool all = true;
   for (std::size_t index = 0; index < body.size(); ++index) {
     if (!counts_what_is_left(body, flow, index)) continue;
+    const std::string& left = body[index].operands[0];
     const std::optional<std::size_t> exit = IdleRounds(body, flow, index).exit();
     all &= exit.has_value();
     if (!exit) continue;
     Body leave = statements("{{ .reg .pred %idle; setp.eq.{} %idle,{},0; @%idle bra $idle{}; }}", body[index].type(),
-                            body[index].operands[0], *exit);
+                            left, *exit);
     leave.insert(leave.begin(), body[index]);
     edits.replace(index, std::move(leave));
     edits.replace(*exit, {{.kind = Statement::Kind::label, .name = fmt::format("$idle{}", *exit)}, body[*exit]});
+    if (!has_one_iteration || !schedule || !comes_from(body, flow, left, schedule->divide)) continue;
+    for (const std::size_t reader : flow.readers(left))
+      if (const Statement& limit = body[reader]; limit.operation() == "min")
+        edits.replace(reader, statements("mov.{} {},{};", limit.type(), limit.operands[0], left));
   }
   edits.apply(body);
   return all;
 }
+
+}  // namespace
+
+bool skip_idle_rounds(Body& body) { return leave_when_idle(body, false); }
+
+bool take_one_row(Body& body) { return leave_when_idle(body, true); }
 
 }  // namespace doorbell::ptx

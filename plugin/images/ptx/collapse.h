@@ -9,4 +9,7 @@ namespace doorbell::ptx {
 /// to be: each thread may then cost as much as the outer loops are long.
 bool skip_idle_rounds(Body& body);
 
+/// The same for a thread whose share is one iteration, which the rest of its row is sure to hold.
+bool take_one_row(Body& body);
+
 }  // namespace doorbell::ptx

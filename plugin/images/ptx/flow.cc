@@ -1,5 +1,7 @@
 #include "plugin/images/ptx/flow.h"
 
+#include <algorithm>
+
 namespace doorbell::ptx {
 
 Flow::Flow(const Body& body) : body_(body), successors_(body.size()), predecessors_(body.size()) {
@@ -41,14 +43,19 @@ const Statement* Flow::only_writer(std::string_view name) const {
   return all.size() == 1 && body_[all[0]].guard.empty() ? &body_[all[0]] : nullptr;
 }
 
+std::optional<std::size_t> Flow::nearest_writer(std::string_view name, std::size_t index) const {
+  while (index-- != 0 && body_[index].kind != Statement::Kind::label)
+    if (std::ranges::binary_search(writers(name), index)) return index;
+  return std::nullopt;
+}
+
 std::size_t Flow::label(std::string_view name) const {
   const auto found = labels_.find(name);
   if (found == labels_.end()) fail<Unsupported>("the label {} is missing", name);
   return found->second;
 }
 
-std::vector<bool> Flow::search(const Edges& edges, std::size_t start,
-                               const std::function<bool(const Statement&)>& blocks) const {
+std::vector<bool> Flow::search(const Edges& edges, std::size_t start, const Test& blocks) const {
   std::vector<bool> found(body_.size());
   for (std::vector<std::size_t> pending{start}; !pending.empty();) {
     const std::size_t index = pending.back();
@@ -62,11 +69,27 @@ std::vector<bool> Flow::search(const Edges& edges, std::size_t start,
   return found;
 }
 
-std::vector<bool> Flow::after(std::size_t start, const std::function<bool(const Statement&)>& blocks) const {
+std::vector<bool> Flow::after(std::size_t start, const Test& blocks) const {
   return search(successors_, start, blocks);
 }
 
 std::vector<bool> Flow::before(std::size_t end) const { return search(predecessors_, end, {}); }
+
+bool Flow::has_short_cut(std::size_t start, const Test& cheap, const Test& ends) const {
+  bool found = false;
+  after(start, [&](const Statement& each) {
+    found = found || ends(each);
+    return found || (each.kind == Statement::Kind::label ? in_loop(label(each.name), ends) : !cheap(each));
+  });
+  return found;
+}
+
+void return_to(std::string_view label, const Body& body, Edits& edits) {
+  for (std::size_t index = 0; index < body.size(); ++index)
+    if (const Statement& statement = body[index]; statement.operation() == "ret")
+      edits.replace(
+          index, {{.kind = statement.kind, .guard = statement.guard, .name = "bra", .operands = {std::string(label)}}});
+}
 
 void Edits::apply(Body& body) {
   if (empty()) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plugin/images/ptx/flow.h"
+#include "plugin/images/ptx/support.h"
 
 namespace doorbell::ptx {
 namespace {
@@ -60,7 +61,9 @@ class Inliner {
 
   bool chooses(const Definition& callee, bool is_cold) {
     if (active_.size() > max_depth || std::ranges::find(active_, &callee) != active_.end()) return false;
-    if (required_.contains(callee.name) || callee.name.starts_with("doorbell_")) return true;
+    if (required_.contains(callee.name) ||
+        (callee.name.starts_with("doorbell_") && !callee.name.starts_with(math_replacement)))
+      return true;
     if (is_cold) return false;
     const std::size_t size = size_of(callee);
     if (size > budget_) return size <= tiny_statements && active_.size() <= max_depth / 8;

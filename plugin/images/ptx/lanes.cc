@@ -2,24 +2,19 @@
 
 #include <algorithm>
 
-#include "plugin/core/memory.h"
+#include "plugin/device/protocol.h"
 #include "plugin/images/ptx/collapse.h"
+#include "plugin/images/ptx/deferred_merges.h"
 #include "plugin/images/ptx/merges.h"
-#include "plugin/images/ptx/needs.h"
 #include "plugin/images/ptx/peephole.h"
 #include "plugin/images/ptx/schedule.h"
 #include "plugin/images/ptx/streams.h"
+#include "plugin/images/ptx/visibility.h"
 
 namespace doorbell::ptx {
 namespace {
 
-bool has_effect(const Statement& statement) {
-  const std::string_view op = statement.operation();
-  const bool stores =
-      op == "st" && !statement.name.starts_with("st.shared") && Address(statement.operands.at(0)).base != "%frame";
-  return statement.kind == Statement::Kind::call || stores || op == "atom" || op == "red" || op == "membar" ||
-         op == "fence";
-}
+bool is_return(const Statement& statement) { return statement.operation() == "ret"; }
 
 class Spreader {
  public:
@@ -31,34 +26,36 @@ class Spreader {
     const std::string bits(bits_of(body_[schedule_.divide].type()));
     head_ = statements(
         ".reg .u{} %lane_thread, %lane_threads, %lane_stride, %lane_left; .reg .u32 %lane_count, %lane_word;"
-        ".reg .pred %lane_free, %lane_spread, %lane_test;",
+        ".reg .pred %lane_free, %lane_spread, %lane_more, %lane_test;",
         bits);
     head_.push_back(call("doorbell_lane_number", {"%lane_word"}));
     append(head_, statements("cvt.u{}.u32 %lane_thread,%lane_word;", bits));
     head_.push_back(call("doorbell_lane_count", {"%lane_count"}));
-    head_.push_back(call("doorbell_lane_count_is_fixed", {"%lane_word"}));
-    append(head_, statements("cvt.u{0}.u32 %lane_threads,%lane_count; setp.{1}.u32 %lane_free,%lane_word,0;", bits,
-                             may_spread && starts_cheaply() && ends_cheaply() ? "eq" : "lt"));
+    head_.push_back(call("doorbell_lanes_asked_for", {"%lane_word"}));
+    // GCC's own runtime never gives more threads than a warp has lanes, so no program relies on what a larger number
+    // of them does with their private variables. It may still add them up.
+    const std::uint32_t fixed_up_to = counts_members(body_, flow_) ? UINT32_MAX : device::warp_lanes;
+    append(head_, statements("cvt.u{}.u32 %lane_threads,%lane_count; sub.u32 %lane_word,%lane_word,1;"
+                             "setp.ge.u32 %lane_free,%lane_word,{};",
+                             bits, fixed_up_to));
+    if (!may_spread || !starts_cheaply() || !ends_cheaply()) append(head_, statements("mov.pred %lane_free,0;"));
+    append(head_, statements("cvt.u{}.u32 %lane_stride,%lane_count;", bits));
     tail_ = statements(
-        "}} $lane_next: cvt.u{0}.u32 %lane_stride,%lane_count; sub.u{0} %lane_left,%lane_threads,%lane_thread;"
-        "add.u{0} %lane_thread,%lane_thread,%lane_stride; setp.gt.u{0} %lane_test,%lane_left,%lane_stride;"
-        "@%lane_test bra $lane_top; $lane_done: bar.warp.sync 0xffffffff;",
+        "}} $lane_next: add.u{} %lane_thread,%lane_thread,%lane_stride; @%lane_more bra $lane_top;"
+        "$lane_done: bar.warp.sync 0xffffffff;",
         bits);
 
     replace_schedule();
     keep_share_loops_rolled();
-    prefetch_next_round(bits);
-    for (std::size_t index = 0; index < body_.size(); ++index) {
-      const Statement& statement = body_[index];
-      if (is_merge(statement) && is_last_effect(index)) defer_merge(index);
-      if (statement.operation() == "ret")
-        edits_.replace(index,
-                       {{.kind = statement.kind, .guard = statement.guard, .name = "bra", .operands = {"$lane_next"}}});
-    }
+    prefetch_next_round();
+    DeferredMerges merges(program_, body_, flow_, edits_, gather_merge);
+    append(head_, std::move(merges.head));
+    append(tail_, std::move(merges.tail));
+    return_to("$lane_next", body_, edits_);
     edits_.apply(body_);
 
     append(head_, statements("setp.ge.u{} %lane_test,%lane_thread,%lane_threads; @%lane_test bra $lane_done;"
-                             "$lane_top: .pragma \"nounroll\"; {{",
+                             "$lane_top: .pragma \"nounroll\"; mov.pred %lane_more,0; {{",
                              bits));
     append(head_, std::move(body_));
     append(head_, std::move(tail_));
@@ -82,29 +79,14 @@ class Spreader {
     return true;
   }
 
-  /// Likewise what it does afterwards. That is little if there is a way past the loop with no other loop and no call.
-  bool ends_cheaply() const {
-    const std::vector<bool> reached = flow_.after(schedule_.divide, [&](const Statement& each) {
-      return each.kind == Statement::Kind::label ? flow_.in_loop(flow_.label(each.name))
-                                                 : each.kind == Statement::Kind::call && !is_merge(each);
-    });
-    for (std::size_t index = 0; index < body_.size(); ++index)
-      if (reached[index] && body_[index].operation() == "ret") return true;
-    return false;
-  }
+  /// Likewise what it does afterwards.
+  bool ends_cheaply() const { return flow_.has_short_cut(schedule_.divide, is_slight, is_return); }
 
   // With as many threads as iterations the quotient is 1 and the remainder 0, so this is GCC's own schedule still.
   void replace_schedule() {
     edits_.replace(schedule_.count_call,
                    statements("mov.u32 {},%lane_count;", body_[schedule_.count_call].operands[0]));
-    const auto take_thread = [&](std::size_t index, std::string_view bits) {
-      edits_.replace(index, statements("cvt.u{}.u{} {},%lane_thread;", bits, bits_of(body_[schedule_.divide].type()),
-                                       body_[index].operands[0]));
-    };
-    take_thread(schedule_.index_call, "32");
-    // An index from `int` would be too narrow.
-    for (const std::size_t copy : schedule_.index_copies)
-      if (body_[copy].name.starts_with("cvt.s64") || body_[copy].name.starts_with("cvt.u64")) take_thread(copy, "64");
+    take_index_from("%lane_thread", body_, schedule_, edits_);
 
     const Statement& divide = body_[schedule_.divide];
     const Statement& remainder = body_[schedule_.remainder];
@@ -113,27 +95,21 @@ class Spreader {
         "mov.u{3} %lane_threads,{1}; mov.{0} {4},1; mov.{0} {5},0; bra $lane_divided; $lane_divide:",
         divide.type(), divide.operands[1], divide.operands[2], bits_of(divide.type()), divide.operands[0],
         remainder.operands[0]);
-    append(replacement, {divide, remainder, {.kind = Statement::Kind::label, .name = "$lane_divided"}});
+    append(replacement, {divide, remainder});
+    append(replacement, statements("$lane_divided: sub.u{0} %lane_left,%lane_threads,%lane_thread;"
+                                   "setp.gt.u{0} %lane_more,%lane_left,%lane_stride;",
+                                   bits_of(divide.type())));
     edits_.replace(schedule_.divide, std::move(replacement));
     edits_.remove(schedule_.remainder);
   }
 
-  /// A lane has one iteration's loads in flight, too few to keep the memory busy, so it asks for its next one's as
-  /// well.
-  void prefetch_next_round(std::string_view bits) {
-    constexpr std::size_t max_streams = 8;
-    std::vector<StreamingLoad> loads = find_streaming_loads(body_, flow_, schedule_.divide);
-    if (loads.size() > max_streams) return;
-    for (const auto [index, bytes] : loads) {
-      const Address address(body_[index].operands[1]);
-      Body replacement = statements(
-          "{{ .reg .u64 %ahead; .reg .u{0} %stride, %left; .reg .pred %goes_on; cvt.u{0}.u32 %stride,%lane_count;"
-          "sub.u{0} %left,%lane_threads,%lane_thread; setp.gt.u{0} %goes_on,%left,%stride;"
-          "mad.wide.u32 %ahead,%lane_count,{1},{2}; @%goes_on prefetch.L2 [%ahead+{3}]; }}",
-          bits, bytes, address.base, address.offset);
-      replacement.push_back(body_[index]);
-      edits_.replace(index, std::move(replacement));
-    }
+  /// A share begins at the quotient times the thread's number.
+  void prefetch_next_round() {
+    std::vector<std::string_view> starts;
+    for (const std::size_t reader : flow_.readers(body_[schedule_.divide].operands[0]))
+      if (body_[reader].operation() == "mad" || body_[reader].operation() == "mul")
+        starts.emplace_back(body_[reader].operands[0]);
+    prefetch_streams(body_, flow_, starts, "%lane_count", "%lane_more", edits_);
   }
 
   /// A loop whose length follows from the share alone will run once.
@@ -154,41 +130,6 @@ class Spreader {
     }
   }
 
-  /// Then nothing that the thread does later can tell when the merge happens.
-  bool is_last_effect(std::size_t merge) const {
-    const std::vector<bool> later = flow_.after(merge);
-    for (std::size_t index = 0; index < body_.size(); ++index) {
-      const Statement& statement = body_[index];
-      if (!later[index] || (is_merge(statement) && index != merge)) continue;
-      if (has_effect(statement) || (statement.operation() == "ld" && !is_incidental_load(body_, flow_, statement)))
-        return false;
-    }
-    return true;
-  }
-
-  /// A lane combines its threads' values in a register, and the warp makes one update at the end.
-  void defer_merge(std::size_t index) {
-    const Statement& merge = body_[index];
-    static_assert(warp_merge.size() == lane_merge.size());
-    const std::string kind = merge.name.substr(warp_merge.size());
-    const std::string operation = kind.substr(0, kind.find('_'));
-    const std::string type = kind.substr(kind.find('_') + 1);
-    const std::string at = fmt::format("%lane_at{}", index);
-    const std::string total = fmt::format("%lane_total{}", index);
-
-    append(head_,
-           statements(".reg .u64 {0}; .reg .b{2} {1}; mov.u64 {0},0; mov.b{2} {1},0;", at, total, bits_of(type)));
-    Body replacement = statements(
-        "setp.ne.u64 %lane_test,{0},{2}; @%lane_test bra $lane_other{4}; {5}.{6} {1},{1},{3}; bra $lane_kept{4};"
-        "$lane_other{4}: setp.eq.u64 %lane_test,{0},0; @%lane_test bra $lane_first{4};",
-        at, total, merge.operands[1], merge.operands[2], index, operation, type);
-    replacement.push_back(call(fmt::format("{}{}", lane_merge, kind), {"", at, total}));
-    append(replacement, statements("$lane_first{4}: mov.u64 {0},{2}; mov.{5} {1},{3}; $lane_kept{4}:", at, total,
-                                   merge.operands[1], merge.operands[2], index, type));
-    edits_.replace(index, std::move(replacement));
-    tail_.push_back(call(fmt::format("{}{}", gather_merge, kind), {"", at, total}));
-  }
-
   Program& program_;
   Body& body_;
   const Flow& flow_;
@@ -200,38 +141,65 @@ class Spreader {
 
 }  // namespace
 
-void make_function_per_lane(Definition& function) {
-  const Frame frame = frame_of(function.body);
-  const std::size_t bytes = round_up(frame.bytes, frame.alignment) + round_up(frame.outgoing_bytes, frame.alignment);
-  Edits edits;
-  for (std::size_t index = 0; index < function.body.size(); ++index) {
-    const Statement& statement = function.body[index];
-    const std::string_view op = statement.operation();
-    // GCC's own use of shared memory is the soft stack's pointer and the flag that says "inside simd".
-    if (statement.name == "ld.shared.u32") {
-      edits.replace(index, statements("mov.u32 {},-1;", statement.operands.at(0)));
-    } else if (statement.name == "ld.shared.u64") {
-      edits.replace(index, bytes == 0 ? statements("mov.u64 {},0;", statement.operands.at(0))
-                                      : statements("cvta.local.u64 {0},%lane_frame; add.u64 {0},{0},{1};",
-                                                   statement.operands.at(0), bytes));
-    } else if (statement.name.starts_with("st.shared") || ((op == "shfl" || op == "bar") && !statement.guard.empty())) {
-      edits.remove(index);
-    }
-  }
-  edits.apply(function.body);
-  if (bytes != 0)
-    function.body.insert(function.body.begin(),
-                         statements(".local .align {} .b8 %lane_frame[{}];", frame.alignment, bytes).front());
-}
-
 bool spread_over_lanes(Program& program, Definition& body) {
   const bool leaves_at_once = skip_idle_rounds(body.body);
   const Flow flow(body.body);
-  const std::optional<StaticSchedule> schedule =
-      find_static_schedule(body.body, flow, "omp_get_num_threads", "omp_get_thread_num");
+  const std::optional<StaticSchedule> schedule = find_static_schedule(body.body, flow, thread_queries);
   if (!schedule || flow.in_loop(schedule->divide)) return false;
   Spreader(program, body.body, flow, *schedule).rewrite(leaves_at_once);
   return true;
+}
+
+// Lanes that have parted can only wait together at one place in the code. So a lane leaves its thread at a barrier as
+// it does at the end, and comes back in at the top.
+void give_each_lane_a_thread(Program& program, Definition& function, bool is_counted) {
+  Body& body = function.body;
+  const Flow flow(body);
+  const auto is_barrier = [](const Statement& each) { return each.calls("GOMP_barrier"); };
+  Edits edits;
+  DeferredMerges merges(program, body, flow, edits, gather_merge, is_barrier);
+  Body head = statements(".reg .u32 %lane_number, %lane_count, %lane_place; .reg .pred %lane_test;");
+  head.push_back(make_call(program.at("doorbell_lane_number"), {"%lane_number"}));
+  head.push_back(
+      make_call(program.at(is_counted ? "doorbell_lane_count_if_asked" : "doorbell_lane_count"), {"%lane_count"}));
+  append(head, std::move(merges.head));
+  append(head, statements("mov.u32 %lane_place,0; $lane_top: setp.ge.u32 %lane_test,%lane_number,%lane_count;"
+                          "@%lane_test bra $lane_end;"));
+
+  for (std::size_t index = 0; index < body.size(); ++index) {
+    const Statement& statement = body[index];
+    if (statement.kind != Statement::Kind::call) continue;
+    if (statement.calls(thread_queries.count) || statement.calls(thread_queries.index))
+      edits.replace(index, statements("mov.u32 {},%lane_{};", statement.operands[0],
+                                      statement.calls(thread_queries.count) ? "count" : "number"));
+    if (statement.calls("GOMP_single_start"))
+      edits.replace(index, statements("setp.eq.u32 %lane_test,%lane_number,0; selp.u32 {},1,0,%lane_test;",
+                                      statement.operands[0]));
+    if (!is_barrier(statement)) continue;
+    // GCC puts each call in a block of its own, and a label there could not be seen from outside.
+    if (index != 0 && body[index - 1].kind == Statement::Kind::open &&
+        body.at(index + 1).kind == Statement::Kind::close) {
+      edits.remove(index - 1);
+      edits.remove(index + 1);
+    }
+    append(head, statements("setp.eq.u32 %lane_test,%lane_place,{0}; @%lane_test bra $lane_resume{0};", index + 1));
+    edits.replace(index, statements("mov.u32 %lane_place,{0}; bra $lane_wait; $lane_resume{0}:", index + 1));
+  }
+  const bool has_barriers = std::ranges::any_of(body, is_barrier);
+  return_to("$lane_end", body, edits);
+  edits.apply(body);
+
+  append(head, std::move(body));
+  append(head, statements(
+                   "$lane_end: mov.u32 %lane_place,0; mov.u32 %lane_number,-1; $lane_wait: bar.warp.sync 0xffffffff;"));
+  append(head, std::move(merges.tail));
+  if (has_barriers) {
+    append(head, statements("{{ .reg .u32 %goes_on;"));
+    head.push_back(make_call(program.at("doorbell_lane_barrier"), {"%goes_on", "%lane_place", "%lane_count"}));
+    append(head, statements("setp.ne.u32 %lane_test,%goes_on,0; }} @%lane_test bra $lane_top;"));
+  }
+  append(head, statements("ret;"));
+  body = std::move(head);
 }
 
 }  // namespace doorbell::ptx

@@ -3,10 +3,15 @@
 #include <algorithm>
 
 #include "plugin/core/settings.h"
+#include "plugin/images/ptx/collapse.h"
 #include "plugin/images/ptx/inliner.h"
 #include "plugin/images/ptx/lanes.h"
 #include "plugin/images/ptx/peephole.h"
+#include "plugin/images/ptx/per_lane.h"
 #include "plugin/images/ptx/schedule.h"
+#include "plugin/images/ptx/solo.h"
+#include "plugin/images/ptx/visibility.h"
+#include "plugin/images/ptx/write_backs.h"
 
 namespace doorbell::ptx {
 namespace {
@@ -37,6 +42,23 @@ bool is_light(const Body& body) {
   return loads <= max_loads && instructions <= max_instructions;
 }
 
+bool suits_a_lane(const Needs& needs) {
+  return needs.obstacle.empty() && !needs.locks && !needs.has_simd && !needs.needs_whole_warp &&
+         needs.stack_bytes.value_or(max_lane_stack_bytes + 1) <= max_lane_stack_bytes;
+}
+
+std::optional<TripCount> trip_count_of(const Body& main) {
+  const Flow flow(main);
+  const std::optional<StaticSchedule> schedule = find_static_schedule(main, flow, team_queries);
+  return schedule ? TripCount::of(flow, main[schedule->divide].operands[1]) : std::nullopt;
+}
+
+unsigned team_queries_in(const Body& body) {
+  return std::ranges::count_if(
+      body, [](const Statement& each) { return each.calls(team_queries.count) || each.calls(team_queries.index); });
+}
+
+std::string solo_function(const std::string& function) { return function + "$alone"; }
 std::string team_function(const std::string& kernel) { return kernel + "$team"; }
 
 /// The region's own code, which GCC's entry point hands to `gomp_nvptx_main`.
@@ -82,8 +104,8 @@ Definition& LeanBuilder::copy_of(std::string_view original, std::string name,
 
 std::string LeanBuilder::instantiate(const std::string& function, Place place) {
   if (is_ours(function) || program_.at(function).linkage == Definition::Linkage::external) return function;
-  if (place != Place::lane && !surveyor_.survey(function, place).is_bound) return function;
-  std::string name = function + (place == Place::initial ? "$initial" : place == Place::worker ? "$worker" : "$lane");
+  if (place != Place::lane && place != Place::solo && !surveyor_.survey(function, place).is_bound) return function;
+  std::string name = fmt::format("{}${}", function, name_of(place));
   if (program_.find(name) == nullptr) bind_calls(copy_of(function, name), place);
   return name;
 }
@@ -94,61 +116,114 @@ void LeanBuilder::bind_calls(Definition& copy, Place place) {
   for (std::size_t index = 0; index < copy.body.size(); ++index) {
     Statement call = copy.body[index];
     if (call.kind != Statement::Kind::call || call.calls_indirectly()) continue;
-    if (Surveyor::starts_parallel(call)) {
+    if (starts_parallel(call)) {
       const std::string body = Surveyor::parallel_body(flow, call).value();
-      call.operands[1] = std::to_string(parallel(body).number);
+      if (place == Place::solo)
+        call = make_call(program_.at(solo_function(body)), {"", call.operands.at(2)});
+      else
+        call.operands[1] = std::to_string(parallel(body).number);
       // To take the body's address would keep the original in the image.
       for (std::size_t other = 0; other < copy.body.size(); ++other)
         if (copy.body[other].operation() == "mov" && copy.body[other].operands.at(1) == body) edits.remove(other);
     }
-    call.name = instantiate(surveyor_.bind(call.name, place), place);
+    if (!starts_parallel(copy.body[index]) || place != Place::solo)
+      call.name = instantiate(surveyor_.bind(call.name, place), place);
     edits.replace(index, {std::move(call)});
   }
   edits.apply(copy.body);
-  if (place == Place::lane) make_function_per_lane(copy);
+  if (place == Place::lane || place == Place::solo) make_function_per_lane(copy);
 }
 
-std::optional<LeanBuilder::Parallel> LeanBuilder::try_lanes(const std::string& body, std::uint32_t number) {
-  Definition& spread = copy_of(body, body + "$spread");
-  if (!spread_over_lanes(program_, spread)) return std::nullopt;
-  const Needs& needs = surveyor_.survey(spread.name, Place::lane);
+std::optional<LeanBuilder::Parallel> LeanBuilder::try_lanes(const std::string& body, std::uint32_t number,
+                                                            bool asks_for_many_threads) {
   const Needs& original = surveyor_.survey(body, Place::worker);
-  if (!needs.obstacle.empty() || original.has_simd || original.contends || original.needs_whole_warp ||
-      original.stack_bytes.value_or(max_lane_stack_bytes + 1) > max_lane_stack_bytes)
-    return std::nullopt;
-  // A lane's own memory takes no atomic operation, and any address might lead there.
-  if (needs.has_atomics && original.stack_bytes != 0) return std::nullopt;
-  bind_calls(spread, Place::lane);
-  return Parallel{number, spread.name, needs, true};
+  const Body& code = program_.at(body).body;
+  if (!suits_a_lane(original) || (knows_thread_bound_ && counts_members(code, Flow(code)))) return std::nullopt;
+  const auto finish = [&](Definition& copy) -> std::optional<Parallel> {
+    const Needs& needs = surveyor_.survey(copy.name, Place::lane);
+    if (!needs.obstacle.empty()) return std::nullopt;
+    Parallel made{number, copy.name, needs, true};
+    made.needs.contends = original.contends;
+    bind_calls(copy, Place::lane);
+    return made;
+  };
+  if (Definition& spread = copy_of(body, body + "$spread"); spread_over_lanes(program_, spread))
+    if (std::optional<Parallel> made = finish(spread)) return made;
+
+  Definition& threads = copy_of(body, body + "$threads");
+  const auto asks = [](const Statement& each) { return each.calls(thread_queries.index); };
+  const bool is_counted = std::ranges::none_of(threads.body, asks) ||
+                          !only_shares_out_work(threads.body, Flow(threads.body), thread_queries);
+  if (original.polls || knows_thread_bound_ || (is_counted && !asks_for_many_threads)) return std::nullopt;
+  skip_idle_rounds(threads.body);
+  give_each_lane_a_thread(program_, threads, is_counted);
+  return finish(threads);
 }
 
-const LeanBuilder::Parallel& LeanBuilder::parallel(const std::string& body) {
+const LeanBuilder::Parallel& LeanBuilder::parallel(const std::string& body, bool asks_for_many_threads) {
   if (const auto known = parallels_.find(body); known != parallels_.end()) return known->second;
   const auto number = static_cast<std::uint32_t>(parallels_.size() + 1);
   const Needs& needs = surveyor_.survey(body, Place::worker);
   std::optional<Parallel> made;
-  if (needs.obstacle.empty() && enabled(Optimisation::lanes)) made = try_lanes(body, number);
+  if (enabled(Optimisation::lanes)) made = try_lanes(body, number, asks_for_many_threads);
   if (!made) made = {number, needs.obstacle.empty() ? instantiate(body, Place::worker) : body, needs, false};
   glue_.insert(made->function);
   return parallels_.emplace(body, std::move(*made)).first->second;
 }
 
-void LeanBuilder::choose_grain(const std::string& main, const Needs& needs, unsigned team_queries, LeanPlan& lean) {
-  const Body& body = program_.at(main).body;
-  const Flow flow(body);
-  const std::optional<StaticSchedule> schedule =
-      find_static_schedule(body, flow, "omp_get_num_teams", "omp_get_team_num");
-  lean.scales_freely = schedule && team_queries == 2;
+bool LeanBuilder::try_solo(KernelPlan& plan, const std::string& main, const Needs& needs) {
+  if (!suits_a_lane(needs) || needs.team_queries != 2 || needs.parallel_bodies.size() > 1) return false;
+  Definition& teams = copy_of(main, solo_function(main));
+  for (const std::string& body : needs.parallel_bodies) drop_idle_write_backs(teams.body, program_.at(body).body);
+  const std::optional<bool> counts_with_sign = loop_over_solo_teams(program_, teams);
+  if (!counts_with_sign || !surveyor_.survey(teams.name, Place::solo).obstacle.empty()) return false;
+
+  Names inlined;
+  for (const std::string& body : needs.parallel_bodies) {
+    Definition& alone = copy_of(body, solo_function(body));
+    if (!make_body_solo(alone) || !suits_a_lane(surveyor_.survey(alone.name, Place::solo))) return false;
+    bind_calls(alone, Place::solo);
+    inlined.insert(alone.name);
+  }
+  bind_calls(teams, Place::solo);
+  inline_calls(program_, teams, 0, inlined);
+  if (!simplify_solo_teams(teams, *counts_with_sign)) return false;
+
+  copy_of("doorbell_run_solo_teams", team_function(plan.name), {{"doorbell_region_main", teams.name}});
+  copy_of("doorbell_region_kernel", plan.name, {{"doorbell_run_team", team_function(plan.name)}});
+  glue_.insert({teams.name, team_function(plan.name)});
+  plan.lean = LeanPlan{.initial_stack_bytes = 0,
+                       .worker_stack_bytes = 0,
+                       .has_teams = true,
+                       .has_parallel = !inlined.empty(),
+                       .teams_are_lanes = true,
+                       .scales_freely = true,
+                       .trip_count = trip_count_of(program_.at(main).body)};
+  return true;
+}
+
+bool LeanBuilder::teams_are_hidden(const std::string& main, const Needs& needs) {
+  unsigned own_queries = 0;
+  const auto hides = [&](const std::string& function, unsigned all_queries) {
+    const Body& body = program_.at(function).body;
+    own_queries += all_queries;
+    return team_queries_in(body) == all_queries && only_shares_out_work(body, Flow(body), team_queries);
+  };
+  return hides(main, needs.team_queries) &&
+         std::ranges::all_of(needs.parallel_bodies,
+                             [&](const std::string& body) { return hides(body, parallel(body).needs.team_queries); }) &&
+         own_queries != 0;
+}
+
+void LeanBuilder::choose_grain(const std::string& main, const Needs& needs, LeanPlan& lean) {
+  lean.scales_freely = teams_are_hidden(main, needs);
   if (!lean.scales_freely) return;
-  lean.trip_count = TripCount::of(flow, body[schedule->divide].operands[1]);
+  const Body& body = program_.at(main).body;
+  lean.trip_count = trip_count_of(body);
 
   // In `distribute parallel for` a team hands its whole share to one parallel region.
-  const auto is_fork = [](const Statement& each) {
-    return each.kind == Statement::Kind::call && Surveyor::starts_parallel(each);
-  };
-  if (needs.parallel_bodies.size() != 1 || std::ranges::count_if(body, is_fork) != 1) return;
-  const std::size_t fork = std::ranges::find_if(body, is_fork) - body.begin();
-  if (flow.after(fork, [](const Statement& each) { return each.calls("GOMP_teams4"); })[fork]) return;
+  if (needs.parallel_bodies.size() != 1 || std::ranges::count_if(body, starts_parallel) != 1) return;
+  if (Flow(body).in_loop(std::ranges::find_if(body, starts_parallel) - body.begin(), starts_team)) return;
 
   const Body& loop = program_.at(*needs.parallel_bodies.begin()).body;
   const std::size_t simd = std::ranges::find_if(loop, asks_for_lane) - loop.begin();
@@ -183,29 +258,28 @@ void LeanBuilder::convert(KernelPlan& plan) {
     return;
   }
   const Needs& needs = surveyor_.survey(*main, Place::initial);
+  if (enabled(Optimisation::solo_teams) && enabled(Optimisation::lanes) && try_solo(plan, *main, needs)) return;
   LeanPlan lean;
   lean.initial_stack_bytes = needs.stack_bytes;
   lean.worker_stack_bytes = 0;
   lean.has_teams = needs.has_teams;
   lean.has_parallel = lean.threads_are_lanes = !needs.parallel_bodies.empty();
   lean.contends = needs.contends;
-  unsigned team_queries = needs.team_queries;
   plan.obstacle = needs.obstacle;
   for (const std::string& body : needs.parallel_bodies) {
     if (!plan.obstacle.empty()) return;
-    const Parallel& region = parallel(body);
+    const Parallel& region = parallel(body, needs.asks_for_many_threads);
     plan.obstacle = region.needs.obstacle;
     lean.threads_are_lanes &= region.in_lanes;
     lean.lacks_simd |= !region.in_lanes && !region.needs.has_simd;
     lean.contends |= region.needs.contends;
-    team_queries += region.needs.team_queries;
     if (region.in_lanes || !lean.worker_stack_bytes) continue;
     lean.worker_stack_bytes =
         region.needs.stack_bytes ? std::max(lean.worker_stack_bytes, region.needs.stack_bytes) : std::nullopt;
   }
   if (!plan.obstacle.empty()) return;
 
-  choose_grain(*main, needs, team_queries, lean);
+  choose_grain(*main, needs, lean);
   build_kernel(plan.name, *main, needs.parallel_bodies);
   plan.lean = std::move(lean);
 }
@@ -236,7 +310,8 @@ void LeanBuilder::flatten(const KernelPlan& plan) {
   keep_storing_loops_rolled(team);
   // One team is not short of registers, and the dispatcher needs the function as it is anyway.
   if (!plan.lean->has_teams) return;
-  if (is_light(team)) program_.at(kernel).text = fmt::format(".maxnreg {}", registers_at_full_occupancy);
+  if (!plan.lean->teams_are_lanes && is_light(team))
+    program_.at(kernel).text = fmt::format(".maxnreg {}", registers_at_full_occupancy);
   inline_calls(program_, program_.at(kernel), 0, glue_);
 }
 

@@ -16,7 +16,10 @@ inline constexpr std::string_view dispatcher_name = "doorbell_dispatcher";
 class LeanBuilder {
  public:
   /// `functions` are all that the image can run.
-  LeanBuilder(Program& program, const Names& functions) : program_(program), surveyor_(program, functions) {}
+  LeanBuilder(Program& program, const Names& functions)
+      : program_(program),
+        surveyor_(program, functions),
+        knows_thread_bound_(functions.contains("omp_get_max_threads") || functions.contains("omp_get_thread_limit")) {}
 
   /// Replaces the kernel and fills in `plan.lean`, or gives `plan.obstacle`.
   void convert(KernelPlan& plan);
@@ -36,17 +39,21 @@ class LeanBuilder {
     bool in_lanes;
   };
 
-  const Parallel& parallel(const std::string& body);
-  std::optional<Parallel> try_lanes(const std::string& body, std::uint32_t number);
+  /// The first call for a body says whether its kernel `asks_for_many_threads`.
+  const Parallel& parallel(const std::string& body, bool asks_for_many_threads = false);
+  std::optional<Parallel> try_lanes(const std::string& body, std::uint32_t number, bool asks_for_many_threads);
+  bool try_solo(KernelPlan& plan, const std::string& main, const Needs& needs);
   std::string instantiate(const std::string& function, Place place);
   void bind_calls(Definition& copy, Place place);
-  void choose_grain(const std::string& main, const Needs& needs, unsigned team_queries, LeanPlan& lean);
+  bool teams_are_hidden(const std::string& main, const Needs& needs);
+  void choose_grain(const std::string& main, const Needs& needs, LeanPlan& lean);
   void build_kernel(const std::string& kernel, const std::string& main, const Names& bodies);
   Definition& copy_of(std::string_view original, std::string name,
                       const std::map<std::string, std::string>& callees = {});
 
   Program& program_;
   Surveyor surveyor_;
+  const bool knows_thread_bound_;  ///< The image may size its arrays for as many threads as GCC gives.
   std::map<std::string, Parallel> parallels_;
   Names glue_;  ///< The functions that exist only to be inlined.
 };

@@ -3,8 +3,12 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/occupancy_tuner.h \
   plugin/images/ptx/collapse.cc \
   plugin/images/ptx/collapse.h \
+  plugin/images/ptx/deferred_merges.cc \
+  plugin/images/ptx/deferred_merges.h \
   plugin/images/ptx/flow.cc \
   plugin/images/ptx/flow.h \
+  plugin/images/ptx/frame_slots.cc \
+  plugin/images/ptx/frame_slots.h \
   plugin/images/ptx/inliner.cc \
   plugin/images/ptx/inliner.h \
   plugin/images/ptx/lanes.cc \
@@ -19,13 +23,23 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/parser.h \
   plugin/images/ptx/peephole.cc \
   plugin/images/ptx/peephole.h \
+  plugin/images/ptx/per_lane.cc \
+  plugin/images/ptx/per_lane.h \
   plugin/images/ptx/plan.h \
   plugin/images/ptx/program.cc \
   plugin/images/ptx/program.h \
+  plugin/images/ptx/propagation.cc \
+  plugin/images/ptx/propagation.h \
   plugin/images/ptx/rewrite.cc \
   plugin/images/ptx/rewrite.h \
+  plugin/images/ptx/rewrite_cache.cc \
+  plugin/images/ptx/rewrite_cache.h \
   plugin/images/ptx/schedule.cc \
   plugin/images/ptx/schedule.h \
+  plugin/images/ptx/scopes.cc \
+  plugin/images/ptx/scopes.h \
+  plugin/images/ptx/solo.cc \
+  plugin/images/ptx/solo.h \
   plugin/images/ptx/streams.cc \
   plugin/images/ptx/streams.h \
   plugin/images/ptx/support.cc \
@@ -36,6 +50,12 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/trip_count.h \
   plugin/images/ptx/trunk_calls.cc \
   plugin/images/ptx/trunk_calls.h \
+  plugin/images/ptx/values.cc \
+  plugin/images/ptx/values.h \
+  plugin/images/ptx/visibility.cc \
+  plugin/images/ptx/visibility.h \
+  plugin/images/ptx/write_backs.cc \
+  plugin/images/ptx/write_backs.h \
   plugin/images/ptx_code.cc \
   plugin/images/ptx_geometry.cc \
   plugin/images/ptx_geometry.h \

@@ -51,7 +51,7 @@ class Converter {
       if (is_global) action.remove_prefix(std::size("global"));
       const Site site{lane_merge, atom.guard, atom.operands[1], is_global};
       if (action.starts_with("cas.") && atom.operands.size() == 4) {
-        convert_retry_loop(index, site);
+        if (!convert_retry_loop(index, site) && !is_openmp) convert_guarded_retry(index, site);
       } else if (atom.operands[0] == "_" && is_openmp) {
         const Merge merge{std::string(action.substr(0, action.find('.'))), std::string(atom.type()),
                           fmt::format("mov.{} %merged_value,{};", atom.type(), atom.operands[2])};
@@ -70,11 +70,12 @@ class Converter {
     Locks locks;
     bool all = true;
     for (std::size_t index = 0; index < body_.size(); ++index) {
+      if (body_[index].calls(lock) || body_[index].calls(unlock)) edits_.remove(index);
       if (!body_[index].calls(lock)) continue;
       const Section section = section_from(index);
       all = convert_section(section) && all;
-      locks.may_guard_complex |= section.is_straight && section.stores <= 2;
-      locks.may_be_complex_sum |= section.stores == 2;
+      locks.may_guard_complex |= section.is_plain && section.is_straight && section.stores.size() <= 2;
+      locks.may_be_complex_sum |= section.is_straight && section.stores.size() == 2;
     }
     if (!all) edits_ = {};
     return all ? Locks{locks.may_be_complex_sum, false} : Locks{false, locks.may_guard_complex};
@@ -90,11 +91,12 @@ class Converter {
     bool is_global;
   };
 
+  /// What runs while the lock is held.
   struct Section {
-    std::size_t first;
-    std::size_t last;
-    bool is_straight;
-    std::size_t stores;
+    std::vector<std::size_t> loads;
+    std::vector<std::size_t> stores;
+    bool is_straight = true;
+    bool is_plain = true;  ///< It has only arithmetic and branches besides.
   };
 
   std::optional<Body> call_for(const Merge& merge, const Site& site) {
@@ -207,13 +209,13 @@ class Converter {
     return true;
   }
 
-  void convert_retry_loop(std::size_t swap, const Site& site) {
+  bool convert_retry_loop(std::size_t swap, const Site& site) {
     const std::optional<Retry> retry = follow_retry(swap);
     if (!retry || !is_closed(*retry) || retry->values.contains(Address(site.address).base) ||
         bits_of(retry->merge->type) != bits_of(body_[swap].type()))
-      return;
+      return false;
     std::optional<Body> call = call_for(*retry->merge, site);
-    if (!call) return;
+    if (!call) return false;
     // The shuffle that brought the lanes back together goes with the rest.
     const auto is_shuffle = [&](std::size_t index) { return body_[index].operation() == "shfl"; };
     if (const auto shuffle = std::ranges::find_if(retry->statements, is_shuffle); shuffle != retry->statements.end())
@@ -222,70 +224,121 @@ class Converter {
     edits_.replace(swap, std::move(*call));
     if (retry->leaves_by_jumping)
       edits_.replace(*retry->branch, statements("bra {};", body_[*retry->branch].operands[0]));
+    return true;
+  }
+
+  /// In OpenACC code one lane runs the loop, and tells the others whether to go round again. That stays as it is, and
+  /// the swap is said to have found what it expected.
+  void convert_guarded_retry(std::size_t swap, const Site& site) {
+    const std::vector<std::string>& operands = body_[swap].operands;
+    const std::string& expected = operands[2];
+    std::size_t index = swap;
+    while (index != 0 && body_[index - 1].kind == Statement::Kind::instruction && body_[index - 1].guard.empty())
+      --index;
+
+    Retry retry;
+    retry.values = {{expected, Retry::Value::found}};
+    for (; index != swap; ++index) {
+      const auto is_known = [&](const std::string& operand) { return retry.values.contains(operand); };
+      if (std::ranges::none_of(body_[index].operands, is_known)) continue;
+      if (!interpret(body_[index], retry)) return;
+      retry.statements.push_back(index);
+    }
+    const auto copy = std::ranges::find_if(flow_.writers(expected), [&](std::size_t writer) {
+      return body_[writer].operation() == "mov" && body_[writer].operands[1] == operands[0];
+    });
+    if (!retry.holds(operands[3], Retry::Value::merged) || !retry.holds(expected, Retry::Value::found) ||
+        copy == flow_.writers(expected).end() || bits_of(retry.merge->type) != bits_of(body_[swap].type()))
+      return;
+
+    retry.values[expected] = Retry::Value::expected;
+    retry.values[operands[0]] = Retry::Value::found;
+    retry.statements.insert(retry.statements.end(), {swap, swap + 1, *copy});
+    if (body_.at(swap + 1).operation() != "setp" || !interpret(body_[swap + 1], retry)) return;
+    retry.values.erase(body_[swap + 1].operands[0]);
+    std::optional<Body> call = is_closed(retry) ? call_for(*retry.merge, site) : std::nullopt;
+    if (!call) return;
+    append(*call, statements("mov.{} {},{};", body_[swap].type(), operands[0], expected));
+    edits_.replace(swap, std::move(*call));
   }
 
   Section section_from(std::size_t first) const {
-    Section section{first, first + 1, true, 0};
-    for (; section.last < body_.size() && !body_[section.last].calls(unlock); ++section.last) {
-      const Statement& statement = body_[section.last];
+    const std::vector<bool> inside = flow_.after(first, [](const Statement& each) { return each.calls(unlock); });
+    Section section;
+    for (std::size_t index = 0; index < body_.size(); ++index) {
+      if (!inside[index]) continue;
+      const Statement& statement = body_[index];
       const std::string_view op = statement.operation();
-      section.stores += op == "st" ? 1 : 0;
-      section.is_straight &= statement.kind != Statement::Kind::label && statement.kind != Statement::Kind::call &&
-                             statement.guard.empty() && op != "bra" && op != "ret" && op != "atom";
+      if (op == "st") section.stores.push_back(index);
+      if (op == "ld") section.loads.push_back(index);
+      section.is_straight &= op != "bra";
+      section.is_plain &= statement.kind != Statement::Kind::call && op != "ret" && op != "atom" &&
+                          (op == "bra" || statement.guard.empty());
     }
-    section.is_straight &= section.last < body_.size();
     return section;
   }
 
-  /// The statement in the section that computes `name` for one reader alone.
-  std::optional<std::size_t> private_source(std::string_view name, const Section& section) const {
-    if (flow_.only_writer(name) == nullptr || flow_.readers(name).size() != 1) return std::nullopt;
-    const std::size_t index = flow_.writers(name)[0];
-    return index > section.first && index < section.last ? std::optional(index) : std::nullopt;
-  }
+  /// An update of memory in three steps.
+  struct Update {
+    std::size_t load;
+    std::size_t combine;
+    std::size_t store;
+  };
 
-  /// Returns the load that fetched the old value.
-  std::optional<std::size_t> convert_store(std::size_t store, const Section& section) {
+  std::optional<Update> convert_store(std::size_t store) {
     const std::string& address = body_[store].operands.at(0);
     const std::string_view spaces = std::string_view(body_[store].name).substr(std::size("st") - 1);
     const bool is_global = spaces == fmt::format(".global.{}", body_[store].type());
-    const std::optional<std::size_t> combine = private_source(body_[store].operands.at(1), section);
+    const std::optional<std::size_t> combine = flow_.nearest_writer(body_[store].operands.at(1), store);
+    const auto is_straight_from = [&](std::size_t first) {
+      return std::all_of(&body_[first], &body_[store], [](const Statement& each) {
+        return each.kind == Statement::Kind::instruction && each.operation() != "bra";
+      });
+    };
     if (!combine || (!is_global && spaces != fmt::format(".{}", body_[store].type()))) return std::nullopt;
 
     for (const std::string& old : std::span(body_[*combine].operands).subspan(1)) {
-      const std::optional<std::size_t> load = private_source(old, section);
+      const std::optional<std::size_t> load = flow_.nearest_writer(old, *combine);
       if (!load || body_[*load].name != fmt::format("ld{}", spaces) || body_[*load].operands.at(1) != address) continue;
-      const auto moves_address = [&](std::size_t index) { return index > *load && index < store; };
       const std::optional<Merge> merge = merge_of(body_[*combine], old);
-      if (!merge || bits_of(merge->type) != bits_of(body_[store].type()) ||
-          std::ranges::any_of(flow_.writers(Address(address).base), moves_address))
+      if (!merge || bits_of(merge->type) != bits_of(body_[store].type()) || !is_straight_from(*load) ||
+          flow_.nearest_writer(Address(address).base, store) > load)
         break;
       std::optional<Body> call = call_for(*merge, {warp_merge, "", address, is_global});
       if (!call) break;
       edits_.remove(*load);
       edits_.replace(*combine, std::move(*call));
       edits_.remove(store);
-      return load;
+      return Update{*load, *combine, store};
     }
     return std::nullopt;
   }
 
+  /// Whether what each `step` computes is read only by a `next` step, and there as that update's own. An unrolled loop
+  /// uses the same registers for many updates.
+  bool feeds_only(const std::vector<Update>& updates, std::size_t Update::* step, std::size_t Update::* next) const {
+    return std::ranges::all_of(updates, [&](const Update& update) {
+      const std::string& name = body_[update.*step].operands[0];
+      return std::ranges::all_of(flow_.readers(name), [&](std::size_t reader) {
+        const auto other = std::ranges::find(updates, reader, next);
+        return other != updates.end() && body_[(*other).*step].operands[0] == name;
+      });
+    });
+  }
+
   bool convert_section(const Section& section) {
-    if (!section.is_straight || section.stores == 0) return false;
-    std::vector<std::size_t> old_values;
-    for (std::size_t index = section.first; index < section.last; ++index) {
-      if (body_[index].operation() != "st") continue;
-      const std::optional<std::size_t> load = convert_store(index, section);
-      if (!load) return false;
-      old_values.push_back(*load);
+    if (!section.is_plain || section.stores.empty()) return false;
+    std::vector<Update> updates;
+    for (const std::size_t store : section.stores) {
+      const std::optional<Update> update = convert_store(store);
+      if (!update || std::ranges::count(updates, update->combine, &Update::combine) != 0) return false;
+      updates.push_back(*update);
     }
-    for (std::size_t index = section.first; index < section.last; ++index)
-      if (body_[index].operation() == "ld" && std::ranges::count(old_values, index) == 0 &&
-          !is_incidental_load(body_, flow_, body_[index]))
-        return false;
-    edits_.remove(section.first);
-    edits_.remove(section.last);
-    return true;
+    const auto is_harmless = [&](std::size_t load) {
+      return std::ranges::count(updates, load, &Update::load) != 0 || is_incidental_load(body_, flow_, body_[load]);
+    };
+    return feeds_only(updates, &Update::load, &Update::combine) &&
+           feeds_only(updates, &Update::combine, &Update::store) && std::ranges::all_of(section.loads, is_harmless);
   }
 
   Program& program_;
@@ -324,14 +377,41 @@ void split_pair_stores(Body& body) {
   edits.apply(body);
 }
 
+/// `visiting` are the registers that are taken to, for as long as their own writers are being looked at.
+bool points_into_frame(const Body& body, const Flow& flow, std::string_view name, Names visiting = {}) {
+  constexpr std::size_t max_depth = 6;
+  if (name == "%frame" || name == "%stack") return true;
+  if (!visiting.emplace(name).second) return true;
+  return visiting.size() <= max_depth && !flow.writers(name).empty() &&
+         std::ranges::all_of(flow.writers(name), [&](std::size_t index) {
+           const Statement& writer = body[index];
+           const auto leads_there = [&](std::size_t i) {
+             return points_into_frame(body, flow, writer.operands[i], visiting);
+           };
+           return writer.name == "add.u64" ? leads_there(1) || leads_there(2)
+                                           : writer.name == "mov.u64" && leads_there(1);
+         });
+}
+
 bool any_statement(const Definition& function, bool (*test)(const Statement&)) {
   return std::ranges::any_of(function.body, test);
 }
 
 }  // namespace
 
+bool is_idempotent(const Statement& merge) {
+  const std::string_view kind = std::string_view(merge.name).substr(warp_merge.size());
+  return kind.starts_with("min") || kind.starts_with("max") || kind.starts_with("and") || kind.starts_with("or");
+}
+
+const Statement* merged_value(const Body& body, std::size_t index) {
+  while (index != 0 && body[--index].kind != Statement::Kind::open)
+    if (body[index].has_result() && body[index].operands[0] == "%merged_value") return &body[index];
+  return nullptr;
+}
+
 bool is_incidental_load(const Body& body, const Flow& flow, const Statement& load) {
-  if (Address(load.operands.at(1)).base == "%frame") return true;
+  if (points_into_frame(body, flow, Address(load.operands.at(1)).base)) return true;
   const std::string& result = load.operands[0];
   const auto uses_as_address = [&](std::size_t reader) {
     const std::vector<std::string>& operands = body[reader].operands;

@@ -13,6 +13,8 @@ namespace doorbell::ptx {
 inline constexpr std::string_view lane_merge = "doorbell_lane_merge_";
 inline constexpr std::string_view warp_merge = "doorbell_warp_merge_";
 inline constexpr std::string_view gather_merge = "doorbell_gather_merge_";
+inline constexpr std::string_view block_merge = "doorbell_block_merge_";
+inline constexpr std::string_view abreast_merge = "doorbell_abreast_merge_";
 
 /// Whether this is one of the program's own merges in OpenMP code. An atomic operation keeps GCC's guard, since a
 /// function that calls nothing does not tell the runtime that it is inside `simd`.
@@ -20,6 +22,11 @@ inline bool is_merge(const Statement& statement) {
   return statement.kind == Statement::Kind::call &&
          statement.name.starts_with(statement.guard.empty() ? warp_merge : lane_merge);
 }
+
+/// Whether to make the merge twice is the same as once.
+bool is_idempotent(const Statement& merge);
+/// The instruction that gives the merge at `index` its value.
+const Statement* merged_value(const Body& body, std::size_t index);
 
 /// Rewrites the `functions`, which are all that the image can run.
 void convert_merges(Program& program, const Names& functions, bool is_openmp);

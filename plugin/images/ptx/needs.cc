@@ -4,7 +4,9 @@
 #include <charconv>
 
 #include "plugin/core/memory.h"
+#include "plugin/device/protocol.h"
 #include "plugin/images/ptx/merges.h"
+#include "plugin/images/ptx/schedule.h"
 #include "plugin/images/ptx/support.h"
 
 namespace doorbell::ptx {
@@ -36,15 +38,62 @@ void add(Needs& total, const Needs& part) {
   total.team_queries += part.team_queries;
   total.has_teams |= part.has_teams;
   total.has_simd |= part.has_simd;
-  total.has_atomics |= part.has_atomics;
-  total.contends |= part.contends;
+  total.contends |= part.contends || part.locks;
+  total.locks |= part.locks;
+  total.polls |= part.polls;
+  total.asks_for_many_threads |= part.asks_for_many_threads;
   total.needs_whole_warp |= part.needs_whole_warp;
+}
+
+/// Where a register's value comes from, through any copies.
+std::optional<std::string_view> origin(const Flow& flow, std::string_view name) {
+  for (int copies = 0; is_register(name); ++copies) {
+    const Statement* const writer = flow.only_writer(name);
+    if (writer == nullptr || writer->operation() != "mov" || copies == 8) return std::nullopt;
+    name = writer->operands.at(1);
+  }
+  return name;
+}
+
+/// A compare-and-swap that tries again with what it found is sure to get on. One that waits for a value is a lock.
+bool retries_with_what_it_found(const Body& body, std::size_t swap) {
+  constexpr std::size_t reach = 8;
+  Names found{body[swap].operands[0]};
+  for (std::size_t index = swap + 1; index < std::min(body.size(), swap + reach); ++index)
+    if (body[index].operation() == "and" && found.contains(body[index].operands.at(1)))
+      found.insert(body[index].operands[0]);
+  const std::string& expected = body[swap].operands[2];
+  return found.contains(expected) || std::ranges::any_of(body, [&](const Statement& each) {
+           return each.operation() == "mov" && each.operands[0] == expected && found.contains(each.operands[1]);
+         });
+}
+
+/// Whether the branch closes a loop of one block that only loads and compares.
+bool spins(const Body& body, std::size_t branch) {
+  constexpr std::string_view idle[] = {"ld", "mov", "cvt", "and", "setp"};
+  std::size_t index = branch;
+  while (index != 0 && std::ranges::count(idle, body[index - 1].operation()) != 0) --index;
+  return index != 0 && body[index - 1].kind == Statement::Kind::label &&
+         body[index - 1].name == body[branch].operands[0];
 }
 
 }  // namespace
 
+std::optional<std::int64_t> constant_operand(const Body& body, const Flow& flow, std::size_t index,
+                                             std::size_t position) {
+  if (position >= body[index].operands.size()) return std::nullopt;
+  const std::string& operand = body[index].operands[position];
+  const std::optional<std::size_t> writer = flow.nearest_writer(operand, index);
+  const bool is_copy = writer && body[*writer].operation() == "mov" && body[*writer].guard.empty();
+  return integer_of(origin(flow, is_copy ? body[*writer].operands[1] : operand).value_or(""));
+}
+
+bool reads_lane(const Statement& statement) {
+  return statement.operands.size() > 1 && statement.operands[1] == "%laneid";
+}
+
 bool asks_for_lane(const Statement& statement) {
-  return statement.operands.size() > 1 && statement.operands[1] == "%laneid" && statement.operands[0] != "%ustmp0";
+  return reads_lane(statement) && !statement.operands[0].starts_with("%ustmp");
 }
 
 Frame frame_of(const Body& body) {
@@ -65,34 +114,52 @@ Frame frame_of(const Body& body) {
 }
 
 std::string Surveyor::bind(const std::string& callee, Place place) {
-  if (place == Place::lane && callee.starts_with(warp_merge))
-    return fmt::format("{}{}", lane_merge, callee.substr(warp_merge.size()));
+  if ((place == Place::lane || place == Place::solo) && callee.starts_with(warp_merge))
+    return fmt::format("{}{}", place == Place::lane ? abreast_merge : lane_merge, callee.substr(warp_merge.size()));
   if (place == Place::unknown || (!callee.starts_with("GOMP_") && !callee.starts_with("omp_"))) return callee;
-  const std::string_view own = place == Place::initial ? "initial" : place == Place::worker ? "worker" : "any";
-  for (const std::string_view prefix : {own, std::string_view("any")})
+  for (const std::string_view prefix : {name_of(place), place == Place::solo ? name_of(place) : "any"})
     if (std::string ours = fmt::format("doorbell_{}_{}", prefix, callee); program_.find(ours) != nullptr) return ours;
   return callee;
 }
 
 std::optional<std::string> Surveyor::parallel_body(const Flow& flow, const Statement& call) {
-  std::string_view name = call.operands.at(1);
-  for (int copies = 0; is_register(name); ++copies) {
-    const Statement* const writer = flow.only_writer(name);
-    if (writer == nullptr || writer->operation() != "mov" || copies == 8) return std::nullopt;
-    name = writer->operands.at(1);
-  }
-  return std::string(name);
+  const std::optional<std::string_view> name = origin(flow, call.operands.at(1));
+  return name ? std::optional<std::string>(*name) : std::nullopt;
 }
 
-void Surveyor::note_instruction(const Statement& statement, Facts& facts) {
+void Surveyor::note_call(const Body& body, std::size_t index, std::optional<Flow>& flow, Facts& facts) {
+  const Statement& call = body[index];
+  Needs& needs = facts.needs;
+  facts.callees.push_back(call.name);
+  needs.has_teams |= starts_team(call);
+  needs.locks |= call.name == "malloc" || call.name.starts_with(lock_replacement);
+  needs.team_queries += call.name == team_queries.count || call.name == team_queries.index ? 1 : 0;
+  if (!starts_parallel(call) && !starts_team(call) && !call.name.starts_with(warp_merge)) return;
+
+  if (!flow) flow.emplace(body);
+  if (is_merge(call)) {
+    needs.contends |= flow->in_loop(index, starts_team);
+    return;
+  }
+  needs.asks_for_many_threads |=
+      constant_operand(body, *flow, index, thread_bound).value_or(INT64_MAX) > device::warp_lanes;
+  if (!starts_parallel(call)) return;
+  if (const std::optional<std::string> outlined = parallel_body(*flow, call))
+    needs.parallel_bodies.insert(*outlined);
+  else
+    needs.obstacle = "a parallel region's body is not known";
+}
+
+void Surveyor::note_instruction(const Body& body, std::size_t index, Facts& facts) {
+  const Statement& statement = body[index];
   Needs& needs = facts.needs;
   const std::string_view op = statement.operation();
   const bool is_warp_barrier = statement.name.starts_with("bar.warp");
   needs.has_simd |= asks_for_lane(statement);
-  if (op == "atom" || op == "red") needs.has_atomics = true;
-  if (op == "atom" &&
-      (statement.name.find(".cas") != std::string::npos || statement.name.find(".exch") != std::string::npos))
-    needs.contends = true;
+  if (op == "atom" && statement.name.find(".cas") != std::string::npos)
+    (retries_with_what_it_found(body, index) ? needs.contends : needs.locks) = true;
+  needs.locks |= op == "atom" && statement.name.find(".exch") != std::string::npos;
+  needs.polls |= op == "membar" || op == "fence" || (op == "bra" && spins(body, index));
   // GCC guards the ones by which a warp acts as one thread.
   if ((op == "shfl" || op == "vote" || is_warp_barrier) && statement.guard.empty()) needs.needs_whole_warp = true;
   if (((op == "bar" || op == "barrier") && !is_warp_barrier) || reads_geometry(statement))
@@ -108,25 +175,16 @@ const Surveyor::Facts& Surveyor::facts(const std::string& function) {
   Needs& needs = facts.needs;
   std::optional<Flow> flow;
   std::string_view previous;
-  for (const Statement& statement : definition.body) {
+  for (std::size_t index = 0; index < definition.body.size(); ++index) {
+    const Statement& statement = definition.body[index];
     if (statement.kind == Statement::Kind::instruction) {
-      note_instruction(statement, facts);
+      note_instruction(definition.body, index, facts);
       if (statement.name == "exit" && previous != "trap") needs.obstacle = "a thread may leave on its own";
       previous = statement.name;
     } else if (statement.calls_indirectly()) {
       facts.calls_indirectly = true;
     } else if (statement.kind == Statement::Kind::call) {
-      facts.callees.push_back(statement.name);
-      needs.has_teams |= statement.name == "GOMP_teams4";
-      needs.has_atomics |= is_merge(statement);
-      needs.contends |= statement.name == "malloc" || statement.name.starts_with(lock_replacement);
-      needs.team_queries += statement.name == "omp_get_num_teams" || statement.name == "omp_get_team_num" ? 1 : 0;
-      if (!starts_parallel(statement)) continue;
-      if (!flow) flow.emplace(definition.body);
-      if (const std::optional<std::string> body = parallel_body(*flow, statement))
-        needs.parallel_bodies.insert(*body);
-      else
-        needs.obstacle = "a parallel region's body is not known";
+      note_call(definition.body, index, flow, facts);
     }
   }
 
@@ -194,7 +252,8 @@ const Needs& Surveyor::survey(const std::string& function, Place place) {
     if (!total.obstacle.empty() && !visit.entry.empty()) total.obstacle = "it calls " + visit.entry;
     if (total.obstacle.empty() && own.calls_indirectly && place != Place::unknown) total.obstacle = indirect_obstacle();
     for (const std::string& callee : own.callees) {
-      const bool is_bound = bind(callee, place) != callee;
+      // A lane that is a team calls the body of its parallel region itself.
+      const bool is_bound = bind(callee, place) != callee || (place == Place::solo && callee == "GOMP_parallel");
       total.is_bound |= is_bound;
       if (is_bound || is_ours(callee) || !seen.insert(callee).second) continue;
       const bool is_entry = visit.entry.empty() && (callee.starts_with("GOMP_") || callee.starts_with("omp_"));

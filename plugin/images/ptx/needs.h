@@ -1,6 +1,7 @@
 // What a function and all that it calls ask of the runtime, and whether ours can give it.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -17,10 +18,29 @@ enum class Place {
   initial,
   worker,
   lane,     ///< A parallel region with a thread in every lane.
+  solo,     ///< A team that is one lane.
   unknown,  ///< Reached through a pointer, and so with no call bound.
 };
 
-/// Outside its prologue, GCC's code does so only as a `simd` loop starts.
+constexpr std::string_view name_of(Place place) {
+  return std::array{"initial", "worker", "lane", "solo", "unknown"}[static_cast<std::size_t>(place)];
+}
+
+inline bool starts_team(const Statement& statement) { return statement.calls("GOMP_teams4"); }
+inline bool starts_parallel(const Statement& statement) {
+  return statement.kind == Statement::Kind::call && statement.name.starts_with("GOMP_parallel") &&
+         statement.operands.size() > 1;
+}
+/// Among the operands of those two calls: `num_teams` of the first, and `thread_limit` or `num_threads`. 0 is no bound.
+inline constexpr std::size_t team_bound = 2;
+inline constexpr std::size_t thread_bound = 3;
+
+/// An operand of the statement at `index`, if that is a constant.
+std::optional<std::int64_t> constant_operand(const Body& body, const Flow& flow, std::size_t index,
+                                             std::size_t position);
+
+bool reads_lane(const Statement& statement);
+/// For a purpose of the program's own, as GCC's code does only when a `simd` loop starts.
 bool asks_for_lane(const Statement& statement);
 
 /// A function's part of the soft stack.
@@ -41,8 +61,11 @@ struct Needs {
   bool is_bound = false;      ///< Some call goes to our runtime, or differs by place.
   bool has_teams = false;
   bool has_simd = false;
-  bool has_atomics = false;
-  bool contends = false;  ///< It has a lock or a retry loop, which more threads would only slow down.
+  bool contends =
+      false;           ///< It has a lock, a retry loop or an array to merge, which more threads would only slow down.
+  bool locks = false;  ///< A thread may wait for another to leave a section, which it never would in the same warp.
+  bool polls = false;  ///< A thread may be waiting for another's store.
+  bool asks_for_many_threads = false;  ///< It may, by a clause, ask for more than GCC's runtime ever gives.
   bool needs_whole_warp = false;
 };
 
@@ -57,9 +80,6 @@ class Surveyor {
 
   /// The outlined function that a call starts a parallel region with, if it can only be one.
   static std::optional<std::string> parallel_body(const Flow& flow, const Statement& call);
-  static bool starts_parallel(const Statement& call) {
-    return call.name.starts_with("GOMP_parallel") && call.operands.size() > 1;
-  }
 
  private:
   /// One function's own part.
@@ -70,7 +90,8 @@ class Surveyor {
   };
 
   const Facts& facts(const std::string& function);
-  void note_instruction(const Statement& statement, Facts& facts);
+  static void note_instruction(const Body& body, std::size_t index, Facts& facts);
+  static void note_call(const Body& body, std::size_t index, std::optional<Flow>& flow, Facts& facts);
   const std::string& indirect_obstacle();
   std::optional<std::size_t> stack_bytes(const std::string& function, Place place);
 

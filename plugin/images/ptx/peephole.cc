@@ -1,9 +1,20 @@
 #include "plugin/images/ptx/peephole.h"
 
+#include <algorithm>
+#include <unordered_set>
+
 #include "plugin/images/ptx/flow.h"
 #include "plugin/images/ptx/parser.h"
 
 namespace doorbell::ptx {
+namespace {
+
+bool is_declaration(const Statement& statement) {
+  return statement.kind == Statement::Kind::directive &&
+         (statement.name.starts_with(".reg") || statement.name.starts_with(".local"));
+}
+
+}  // namespace
 
 void replace_divisions(Program& program, Body& body) {
   for (Statement& division : body) {
@@ -33,6 +44,45 @@ void save_stack_in_register(Body& body) {
   if (unmatched != 0 || edits.empty()) return;
   edits.apply(body);
   body.insert(body.begin(), statements(".reg .u64 %outer_stack;").front());
+}
+
+void remove_unused(Body& body) {
+  static constexpr std::string_view harmless[] = {"abs", "add", "and", "cvt", "cvta", "div",  "fma",  "isspacep",
+                                                  "ld",  "mad", "max", "min", "mov",  "mul",  "neg",  "not",
+                                                  "or",  "rem", "shl", "shr", "sub",  "selp", "setp", "xor"};
+  const Flow flow(body);
+  std::vector<bool> needed(body.size());
+  std::vector<std::size_t> pending;
+  std::unordered_set<std::string_view> names;
+  const auto need = [&](std::size_t index) {
+    if (!needed[index]) pending.push_back(index);
+    needed[index] = true;
+  };
+  const auto need_writers = [&](std::string_view name) {
+    if (names.insert(name).second) std::ranges::for_each(flow.writers(name), need);
+  };
+  for (std::size_t index = 0; index < body.size(); ++index) {
+    const Statement& statement = body[index];
+    const bool has_more_to_it =
+        statement.name.find(".volatile") != std::string::npos || statement.name.find(".cc") != std::string::npos;
+    if (!is_declaration(statement) && (has_more_to_it || std::ranges::count(harmless, statement.operation()) == 0))
+      need(index);
+  }
+  while (!pending.empty()) {
+    const Statement& statement = body[pending.back()];
+    pending.pop_back();
+    for_each_word(statement.guard, need_writers);
+    for (const std::string& operand : statement.operands) for_each_word(operand, need_writers);
+  }
+
+  Edits edits;
+  for (std::size_t index = 0; index < body.size(); ++index) {
+    bool is_used = needed[index];
+    if (is_declaration(body[index]))
+      for_each_word(body[index].name, [&](std::string_view name) { is_used |= names.contains(name); });
+    if (!is_used) edits.remove(index);
+  }
+  edits.apply(body);
 }
 
 Body rolled(const Statement& label) { return statements("{}: .pragma \"nounroll\";", label.name); }

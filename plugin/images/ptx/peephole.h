@@ -15,6 +15,9 @@ void save_stack_in_register(Body& body);
 /// loops would only take more registers.
 void keep_storing_loops_rolled(Body& body);
 
+/// Drops the arithmetic and the loads whose results nothing needs, from a body without inner blocks.
+void remove_unused(Body& body);
+
 /// What to put in place of a loop's label so that the driver does not unroll it.
 Body rolled(const Statement& label);
 

@@ -22,6 +22,7 @@ struct LeanPlan {
   bool has_parallel = false;
   bool lacks_simd = false;         ///< Some parallel region works in one lane of each warp.
   bool threads_are_lanes = false;  ///< In all of its parallel regions.
+  bool teams_are_lanes = false;    ///< Each has one thread, and a block has no initial warp. See solo.h.
   bool scales_freely = false;      ///< The program cannot tell how many teams there are.
   bool contends = false;           ///< They fight over a lock or a retry loop.
   Grain grain = Grain::team;

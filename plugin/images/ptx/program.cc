@@ -9,16 +9,10 @@ using Linkage = Definition::Linkage;
 
 template <class Map>
 void rename_words(std::string& text, const Map& renames) {
-  std::string renamed;
-  std::size_t copied = 0;
-  for_each_word(text, [&](std::string_view word) {
+  replace_words(text, [&](std::string_view word) {
     const auto found = is_register(word) ? renames.end() : renames.find(word);
-    if (found == renames.end()) return;
-    const std::size_t start = word.data() - text.data();
-    renamed.append(text, copied, start - copied).append(found->second);
-    copied = start + word.size();
+    return found != renames.end() ? std::optional(found->second) : std::nullopt;
   });
-  if (copied != 0) text = renamed.append(text, copied);
 }
 
 /// Visits the texts that may name other definitions.

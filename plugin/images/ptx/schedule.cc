@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plugin/images/ptx/parser.h"
+
 namespace doorbell::ptx {
 namespace {
 
@@ -42,8 +44,9 @@ std::optional<Spread> follow_result(const Body& body, const Flow& flow, std::siz
   return spread;
 }
 
-/// Whether `name` is what statement `source` computed, give or take the adjustment for the remainder.
-bool comes_from(const Body& body, const Flow& flow, std::string_view name, std::size_t source, int depth = 3) {
+}  // namespace
+
+bool comes_from(const Body& body, const Flow& flow, std::string_view name, std::size_t source, int depth) {
   return std::ranges::any_of(flow.writers(name), [&](std::size_t writer) {
     const std::string_view op = body[writer].operation();
     if (writer == source) return true;
@@ -54,12 +57,9 @@ bool comes_from(const Body& body, const Flow& flow, std::string_view name, std::
   });
 }
 
-}  // namespace
-
-std::optional<StaticSchedule> find_static_schedule(const Body& body, const Flow& flow, std::string_view count_function,
-                                                   std::string_view index_function) {
-  const std::optional<std::size_t> count_call = only_call(body, count_function);
-  const std::optional<std::size_t> index_call = only_call(body, index_function);
+std::optional<StaticSchedule> find_static_schedule(const Body& body, const Flow& flow, const Queries& queries) {
+  const std::optional<std::size_t> count_call = only_call(body, queries.count);
+  const std::optional<std::size_t> index_call = only_call(body, queries.index);
   if (!count_call || !index_call) return std::nullopt;
   const std::optional<Spread> count = follow_result(body, flow, *count_call);
   const std::optional<Spread> index = follow_result(body, flow, *index_call);
@@ -87,6 +87,17 @@ std::optional<StaticSchedule> find_static_schedule(const Body& body, const Flow&
     if (!comes_from(body, flow, other, op == "setp" ? remainder : divide)) return std::nullopt;
   }
   return StaticSchedule{*count_call, *index_call, divide, remainder, index->copies};
+}
+
+void take_index_from(std::string_view source, const Body& body, const StaticSchedule& schedule, Edits& edits) {
+  const auto take = [&](std::size_t index, std::string_view bits) {
+    edits.replace(index, statements("cvt.u{}.u{} {},{};", bits, bits_of(body[schedule.divide].type()),
+                                    body[index].operands[0], source));
+  };
+  take(schedule.index_call, "32");
+  // An index from `int` would be too narrow.
+  for (const std::size_t copy : schedule.index_copies)
+    if (body[copy].name.starts_with("cvt.s64") || body[copy].name.starts_with("cvt.u64")) take(copy, "64");
 }
 
 }  // namespace doorbell::ptx

@@ -1,17 +1,17 @@
 #include "plugin/images/ptx/streams.h"
 
-#include <charconv>
 #include <map>
 #include <utility>
+
+#include "plugin/images/ptx/parser.h"
 
 namespace doorbell::ptx {
 namespace {
 
 /// 0 unless it is a small constant.
 std::size_t small_number(std::string_view text) {
-  std::size_t value = 0;
-  std::from_chars(text.begin(), text.end(), value);
-  return value <= 16 ? value : 0;
+  const std::int64_t value = integer_of(text).value_or(0);
+  return value >= 0 && value <= 16 ? value : 0;
 }
 
 /// How far the result moves when the operand `name` moves by one; 0 if that is not a small constant.
@@ -27,18 +27,19 @@ std::size_t gain(const Statement& statement, std::string_view name) {
   return op == "mul" || op == "mad" ? small_number(operands[2]) : 0;
 }
 
-}  // namespace
+struct StreamingLoad {
+  std::size_t index;
+  std::size_t bytes;
+};
 
-std::vector<StreamingLoad> find_streaming_loads(const Body& body, const Flow& flow, std::size_t quotient) {
+/// One for each address register.
+std::vector<StreamingLoad> find_streaming_loads(const Body& body, const Flow& flow,
+                                                std::vector<std::string_view> pending) {
   std::map<std::string_view, std::size_t> steps;
-  std::vector<std::string_view> pending;
+  for (const std::string_view name : pending) steps[name] = 1;
   const auto note = [&](const Statement& writer, std::size_t step) {
     if (step != 0 && steps.emplace(writer.operands[0], step).second) pending.emplace_back(writer.operands[0]);
   };
-  // A share begins at the quotient times the thread's number.
-  for (const std::size_t reader : flow.readers(body[quotient].operands[0]))
-    if (body[reader].operation() == "mad" || body[reader].operation() == "mul") note(body[reader], 1);
-
   std::vector<StreamingLoad> loads;
   while (!pending.empty()) {
     const std::string_view name = pending.back();
@@ -55,6 +56,22 @@ std::vector<StreamingLoad> find_streaming_loads(const Body& body, const Flow& fl
     }
   }
   return loads;
+}
+
+}  // namespace
+
+void prefetch_streams(const Body& body, const Flow& flow, const std::vector<std::string_view>& iterations,
+                      std::string_view stride, std::string_view more, Edits& edits) {
+  constexpr std::size_t max_streams = 8;
+  const std::vector<StreamingLoad> loads = find_streaming_loads(body, flow, iterations);
+  if (loads.size() > max_streams) return;
+  for (const auto [index, bytes] : loads) {
+    const Address address(body[index].operands[1]);
+    Body replacement = statements("{{ .reg .u64 %ahead; mad.wide.u32 %ahead,{},{},{}; @{} prefetch.L2 [%ahead+{}]; }}",
+                                  stride, bytes, address.base, more, address.offset);
+    replacement.push_back(body[index]);
+    edits.replace(index, std::move(replacement));
+  }
 }
 
 }  // namespace doorbell::ptx

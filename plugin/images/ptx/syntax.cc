@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <iterator>
 #include <ranges>
 
@@ -72,6 +73,32 @@ bool Statement::has_result() const {
   const std::string_view op = operation();
   return !op.empty() && !operands.empty() && !operands[0].starts_with('[') && op != "bra" && op != "bar" &&
          op != "barrier" && op != "nanosleep";
+}
+
+unsigned width_of(std::string_view type) {
+  if (type == "pred") return 1;
+  const std::int64_t bits = type.find_first_of("usbf") == 0 ? integer_of(bits_of(type)).value_or(0) : 0;
+  return bits == 8 || bits == 16 || bits == 32 || bits == 64 ? bits : 0;
+}
+
+std::optional<std::int64_t> integer_of(std::string_view operand) {
+  const bool negative = operand.starts_with('-');
+  operand.remove_prefix(negative ? 1 : 0);
+  const bool is_hexadecimal = operand.starts_with("0x");
+  if (!is_hexadecimal && operand.size() > 1 && operand.starts_with('0')) return std::nullopt;
+  operand.remove_prefix(is_hexadecimal ? 2 : 0);
+  std::uint64_t magnitude = 0;
+  const auto [end, error] = std::from_chars(operand.begin(), operand.end(), magnitude, is_hexadecimal ? 16 : 10);
+  if (error != std::errc{} || end != operand.end()) return std::nullopt;
+  return static_cast<std::int64_t>(negative ? -magnitude : magnitude);
+}
+
+std::vector<std::string> elements_of(std::string_view operand) {
+  if (!operand.starts_with('{') || !operand.ends_with('}')) return {std::string(operand)};
+  std::vector<std::string> elements;
+  for (const auto element : operand.substr(1, operand.size() - 2) | std::views::split(','))
+    elements.emplace_back(element.begin(), element.end());
+  return elements;
 }
 
 Address::Address(std::string_view operand) {

@@ -1,6 +1,7 @@
 // PTX as GCC and Clang write it, in a form that can be rewritten. Operands stay text.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -64,6 +65,14 @@ struct Definition {
 /// The width of a type such as "u64".
 inline std::string_view bits_of(std::string_view type) { return type.substr(1); }
 
+/// The same as a number: 1 for "pred", and 0 for what is no type.
+unsigned width_of(std::string_view type);
+
+/// Nothing unless the operand is a decimal or hexadecimal integer.
+std::optional<std::int64_t> integer_of(std::string_view operand);
+/// "a" and "b" of "{a,b}". Any other operand is its own only element.
+std::vector<std::string> elements_of(std::string_view operand);
+
 constexpr bool is_word_character(char c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '$' || c == '%';
 }
@@ -79,6 +88,21 @@ void for_each_word(std::string_view text, Visit visit) {
     if (!is_number && (start == 0 || text[start - 1] != '.')) visit(text.substr(start, end - start));
     start = end;
   }
+}
+
+/// Puts what `replacement` gives, if anything, in each word's place.
+template <class Replacement>
+void replace_words(std::string& text, Replacement replacement) {
+  std::string replaced;
+  std::size_t copied = 0;
+  for_each_word(text, [&](std::string_view word) {
+    const std::optional<std::string> other = replacement(word);
+    if (!other) return;
+    const std::size_t start = word.data() - text.data();
+    replaced.append(text, copied, start - copied).append(*other);
+    copied = start + word.size();
+  });
+  if (copied != 0) text = replaced.append(text, copied);
 }
 
 inline bool is_register(std::string_view word) { return word.starts_with('%'); }

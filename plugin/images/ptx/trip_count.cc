@@ -1,17 +1,9 @@
 #include "plugin/images/ptx/trip_count.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 
 namespace doorbell::ptx {
 namespace {
-
-std::optional<std::int64_t> integer(std::string_view text) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc{} && end == text.end() ? std::optional(value) : std::nullopt;
-}
 
 bool is_argument_table(const Flow& flow, std::string_view name) {
   const Statement* writer = flow.only_writer(name);
@@ -23,18 +15,19 @@ bool is_argument_table(const Flow& flow, std::string_view name) {
 
 std::optional<TripCount> TripCount::of(const Flow& flow, std::string_view operand) {
   TripCount count;
-  return count.compile(flow, operand, 0) && count.steps_.size() <= max_steps ? std::optional(count) : std::nullopt;
+  return count.compile(flow, operand, 0) ? std::optional(count) : std::nullopt;
 }
 
 bool TripCount::compile(const Flow& flow, std::string_view operand, std::size_t depth) {
   using Kind = Step::Kind;
   const auto emit = [&](Kind kind, std::int64_t value = 0) {
-    steps_.push_back({kind, value});
+    if (size_ == max_steps) return false;
+    steps_[size_++] = {kind, value};
     return true;
   };
-  if (const std::optional<std::int64_t> constant = integer(operand)) return emit(Kind::constant, *constant);
+  if (const std::optional<std::int64_t> constant = integer_of(operand)) return emit(Kind::constant, *constant);
   const Statement* const writer = flow.only_writer(operand);
-  if (writer == nullptr || depth > max_steps || steps_.size() > max_steps) return false;
+  if (writer == nullptr || depth > max_steps) return false;
 
   const std::string_view op = writer->operation();
   const auto input = [&](std::size_t i) {
@@ -42,7 +35,7 @@ bool TripCount::compile(const Flow& flow, std::string_view operand, std::size_t 
   };
   if (op == "ld") {
     const Address address(writer->operands.at(1));
-    const std::int64_t offset = integer(address.offset).value_or(-1);
+    const std::int64_t offset = integer_of(address.offset).value_or(-1);
     return is_argument_table(flow, address.base) && offset >= 0 && offset % 8 == 0 &&
            emit(writer->type().ends_with("64") ? Kind::word : Kind::half_word, offset / 8);
   }
@@ -63,7 +56,7 @@ std::optional<std::uint64_t> TripCount::evaluate(std::span<const std::uint64_t> 
   using Kind = Step::Kind;
   std::array<std::int64_t, max_steps> stack;
   std::size_t depth = 0;
-  for (const Step& step : steps_) {
+  for (const Step& step : std::span(steps_).first(size_)) {
     if (step.kind == Kind::constant) {
       stack[depth++] = step.value;
       continue;

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "plugin/images/ptx/flow.h"
 
@@ -24,13 +24,14 @@ class TripCount {
 
   struct Step {
     enum class Kind { constant, word, half_word, add, subtract, multiply, divide, shift_left, shift_right, min, max };
-    Kind kind;
+    Kind kind = Kind::constant;
     std::int64_t value = 0;  ///< The constant, or the argument's number.
   };
 
   bool compile(const Flow& flow, std::string_view operand, std::size_t depth);
 
-  std::vector<Step> steps_;  ///< In postfix order.
+  std::array<Step, max_steps> steps_;  ///< In postfix order.
+  std::size_t size_ = 0;
 };
 
 }  // namespace doorbell::ptx

@@ -3,7 +3,10 @@
 /* { dg-do run } */
 /* { dg-require { gcc && nvptx } } */
 /* { dg-doorbell "--log=info" { !stock } } */
-/* { dg-output "with a thread in every lane" { !stock } } */
+/* { dg-output {loops_meet_at_barriers[^\n]* with a thread in every lane} { !stock } } */
+/* { dg-case all } */
+/* { dg-case without-solo-teams { !stock } } */
+/* { dg-doorbell "--disable=solo-teams" } */
 #include "check.h"
 
 enum { MOST = 3000017 };
@@ -76,6 +79,47 @@ static void inner_loops_reduce(int rows, int columns) {
   for (int row = 0; row < rows; row++) CHECK(seen[row] == row * columns + columns * (columns - 1) / 2);
 }
 
+static void loops_meet_at_barriers(int rows, int width) {
+#pragma omp target teams distribute map(from : seen[0 : rows * (width + 1)])
+  for (int row = 0; row < rows; row++) {
+    int shared[300], sum = 0, singles = 0;
+#pragma omp parallel
+    {
+#pragma omp for reduction(+ : sum)
+      for (int k = 0; k < width; k++) sum += shared[k] = row + k;
+      for (int round = 0; round < 2; round++) {
+#pragma omp single
+        singles++;
+      }
+#pragma omp for
+      for (int k = 0; k < width; k++) seen[row * (width + 1) + k] = sum - shared[width - 1 - k];
+    }
+    seen[row * (width + 1) + width] = singles;
+  }
+  for (int i = 0; i < rows * (width + 1); i++) {
+    const int row = i / (width + 1), k = i % (width + 1);
+    CHECK(seen[i] == (k == width ? 2 : row * width + width * (width - 1) / 2 - (row + width - 1 - k)));
+  }
+}
+
+static void written_as_for_cuda(int teams) {
+  int threads = 0;
+#pragma omp target teams num_teams(teams) thread_limit(100) map(from : seen[0 : teams * 100]) reduction(max : threads)
+  {
+    int shared[100];
+#pragma omp parallel num_threads(100)
+    {
+      const int own = omp_get_thread_num(), count = omp_get_num_threads();
+      shared[own] = own + omp_get_team_num();
+#pragma omp barrier
+      seen[omp_get_team_num() * 100 + own] = shared[count - 1 - own];
+      if (own == 0) threads = count;
+    }
+  }
+  CHECK(threads >= 1 && threads <= 100);
+  for (int i = 0; i < teams * 100; i++) CHECK(i % 100 >= threads || seen[i] == threads - 1 - i % 100 + i / 100);
+}
+
 static void fixed_threads_are_kept(int n) {
   int threads = 0;
   int next = 0;
@@ -92,13 +136,10 @@ static void fixed_threads_are_kept(int n) {
 }
 
 static void thread_numbers_stay_in_range(int n) {
-  int most = 0;
   int highest = 0;
-#pragma omp target map(from : most)
-  most = omp_get_max_threads();
 #pragma omp target teams distribute parallel for reduction(max : highest) map(tofrom : highest)
   for (int i = 0; i < n; i++) highest = omp_get_thread_num() > highest ? omp_get_thread_num() : highest;
-  CHECK(highest < most);
+  CHECK(highest > 0 && highest < 8);
 }
 
 int main(void) {
@@ -110,6 +151,9 @@ int main(void) {
   collapsed_simd(3, 2);
   inner_loops_reduce(5003, 700);
   inner_loops_reduce(3, 17);
+  loops_meet_at_barriers(2001, 300);
+  loops_meet_at_barriers(7, 33);
+  written_as_for_cuda(500);
   fixed_threads_are_kept(1000);
   thread_numbers_stay_in_range(100000);
 }

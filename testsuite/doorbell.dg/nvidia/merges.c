@@ -2,7 +2,7 @@
 /* { dg-do run } */
 /* { dg-require { gcc && nvptx } } */
 /* { dg-doorbell "--log=info" { !stock } } */
-/* { dg-output {several_reductions[^ ]* uses Doorbell's device runtime, with a thread in every lane} { !stock } } */
+/* { dg-output {several_reductions[^ ]* uses Doorbell's device runtime, with a team in every lane} { !stock } } */
 /* { dg-options "-foffload-options=nvptx-none=-latomic" } */
 #include <complex.h>
 #include <float.h>
@@ -107,6 +107,38 @@ static void wider_than_a_word(void) {
   for (int i = 0; i < BINS * 9; i++) CHECK(counts[i] == 100);
 }
 
+static void array_sections(int bins) {
+  long counts[BINS * 9] = {0};
+  double highest[BINS] = {0};
+#pragma omp target teams distribute parallel for reduction(+ : counts) reduction(max : highest)
+  for (int i = 0; i < N; i++) {
+    counts[i % (BINS * 9)]++;
+    highest[i % BINS] = i > highest[i % BINS] ? i : highest[i % BINS];
+  }
+  long* const some = counts;
+#pragma omp target teams distribute parallel for reduction(+ : some[0 : bins])
+  for (int i = 0; i < 1000 * bins; i++) some[i % bins]++;
+  for (int i = 0; i < BINS * 9; i++) CHECK(counts[i] == (N - 1 - i) / (BINS * 9) + 1 + (i < bins ? 1000 : 0));
+  for (int i = N - BINS; i < N; i++) CHECK(highest[i % BINS] == i);
+}
+
+static void updates_of_private_variables(int n) {
+  long total = 0;
+#pragma omp target teams distribute parallel for reduction(+ : total)
+  for (int i = 0; i < n; i++) {
+    int own[4] = {0}, before;
+    double half[2] = {0};
+#pragma omp atomic
+    own[i % 4] += 3;
+#pragma omp atomic capture
+    before = own[i % 4]++;
+#pragma omp atomic
+    half[i % 2] += 0.5;
+    total += before + own[i % 4] + (int)(2 * half[i % 2]);
+  }
+  CHECK(total == 8L * n);
+}
+
 static void locks_exclude(void) {
   long plain = 0, named = 0;
 #pragma omp target teams distribute parallel for map(tofrom : plain, named)
@@ -130,5 +162,7 @@ int main(void) {
   updates_in_some_lanes(1);
   updates_in_some_lanes(45);
   wider_than_a_word();
+  array_sections(5);
+  updates_of_private_variables(100003);
   locks_exclude();
 }

@@ -10,6 +10,5 @@ check_PROGRAMS += testsuite/unit/cuda/cuda_test
 UNIT_TESTS += testsuite/unit/cuda/cuda_test
 testsuite_unit_cuda_cuda_test_SOURCES = \
   testsuite/unit/cuda/backend_test.cc \
-  testsuite/unit/cuda/sharing_test.cc \
-  testsuite/unit/cuda/code_cache_test.cc
+  testsuite/unit/cuda/sharing_test.cc
 testsuite_unit_cuda_cuda_test_LDADD = testsuite/unit/cuda/libcuda.la plugin/libruntime.la $(GTEST_LIBS)

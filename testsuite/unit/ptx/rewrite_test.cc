@@ -25,6 +25,7 @@ constexpr std::string_view libgomp = R"(.version 6.0 .target sm_30 .address_size
 .const .align 1 .u8 $LC0[2] = {2, 0};
 .visible .func gomp_nvptx_main (.param .u64 %a, .param .u64 %b) { cvta.const.u64 %r1,$LC0; ld.shared.u64 %r2,[nvptx_thrs]; ret; }
 .visible .func GOMP_taskwait { ld.shared.u64 %r2,[nvptx_thrs]; ret; }
+.visible .func GOMP_barrier { call GOMP_taskwait; ret; }
 .visible .func GOMP_atomic_start { ret; }
 .visible .func GOMP_atomic_end { ret; }
 .visible .func GOMP_parallel (.param .u64 %a, .param .u64 %b, .param .u32 %c, .param .u32 %d) { call GOMP_taskwait; ret; }
@@ -48,9 +49,14 @@ std::string schedule(std::string_view count, std::string_view index) {
 
 const std::string thread_schedule = schedule("omp_get_num_threads", "omp_get_thread_num");
 
-constexpr std::string_view fork =
-    "mov.u64 %f,body; { .param .u64 %a; st.param.u64 [%a],%f; .param .u64 %b; st.param.u64 [%b],%table;"
-    ".param .u32 %c; st.param.u32 [%c],0; .param .u32 %d; st.param.u32 [%d],0; call GOMP_parallel,(%a,%b,%c,%d); }";
+std::string fork_with(std::string_view data, int threads) {
+  return fmt::format(
+      "mov.u64 %f,body; {{ .param .u64 %a; st.param.u64 [%a],%f; .param .u64 %b; st.param.u64 [%b],{};"
+      ".param .u32 %c; st.param.u32 [%c],{}; .param .u32 %d; st.param.u32 [%d],0; call GOMP_parallel,(%a,%b,%c,%d); }}",
+      data, threads);
+}
+
+const std::string fork = fork_with("%table", 0);
 
 std::string frame(int bytes) {
   return fmt::format("{{ ld.shared.u64 %sspprev,[%sspslot]; sub.u64 %frame,%sspprev,{}; sub.u64 %stack,%frame,0; }}",
@@ -67,7 +73,7 @@ std::string swap_loop(std::string_view combine, std::string_view afterwards = ""
 
 std::string user_code(std::string_view main, std::string_view body, std::string_view more) {
   return fmt::format(
-      "{0} {3} .func body (.param .u64 %in) {{ ld.param.u64 %data,[%in]; {2} ret; }}"
+      "{0} {3} .func body (.param .u64 %in) {{ .reg .u64 %data; ld.param.u64 %data,[%in]; {2} ret; }}"
       ".func k$impl (.param .u64 %in) {{ ld.param.u64 %table,[%in]; {1} ret; }}"
       ".visible .entry k (.param .u64 %arg, .param .u64 %stack, .param .u64 %sz) {{ mov.u64 %R0,k$impl;"
       "{{ .param .u64 %P<2>; st.param.u64 [%P0],%R0; st.param.u64 [%P1],%R1; call.uni gomp_nvptx_main,(%P0,%P1); }} "
@@ -143,8 +149,48 @@ TEST(Rewrite, UsesEveryLaneOnlyWhereTheProgramCannotTell) {
   EXPECT_FALSE(runs_in_lanes(thread_schedule + "st.u32 [%data],%index;"));
   EXPECT_FALSE(runs_in_lanes(thread_schedule + "st.u32 [%data],%count;"));
   EXPECT_FALSE(runs_in_lanes(thread_schedule + "mov.u32 %r9,%laneid;"));
-  EXPECT_FALSE(runs_in_lanes(thread_schedule + swap_loop("mul.f64 %y,%v,%x")));
+  EXPECT_TRUE(runs_in_lanes(thread_schedule + swap_loop("div.f64 %y,%v,%x")));
+  EXPECT_FALSE(runs_in_lanes(thread_schedule + "$wait: @%one atom.cas.b32 %found,[%at],0,1; @%p bra $wait;"));
   EXPECT_FALSE(runs_in_lanes(frame(1 << 20) + thread_schedule));
+}
+
+TEST(Rewrite, GivesLanesThreadsOfTheirOwnOnlyIfTheyStrideOrAskForMany) {
+  const std::string queries = query("omp_get_num_threads", "%count") + query("omp_get_thread_num", "%index");
+  const std::string strides =
+      queries +
+      "mov.u32 %i,%index; $next: st.u32 [%data],%i; add.u32 %i,%i,%count; setp.lt.s32 %p,%i,%n; @%p bra $next;";
+  EXPECT_TRUE(runs_in_lanes(strides));
+  EXPECT_TRUE(runs_in_lanes(strides + "{ call GOMP_barrier; }"));
+  EXPECT_FALSE(runs_in_lanes(strides + "setp.eq.u32 %q,%index,3;"));
+  EXPECT_FALSE(runs_in_lanes(strides + "$wait: ld.u32 %flag,[%data]; setp.eq.u32 %q,%flag,0; @%q bra $wait;"));
+
+  const std::string shows = queries + "st.u32 [%data],%count;";
+  const auto asking = [&](int threads) {
+    return rewritten(fork_with("%table", threads), shows).kernels[0].lean.value().threads_are_lanes;
+  };
+  EXPECT_FALSE(asking(0));
+  EXPECT_FALSE(asking(32));
+  EXPECT_TRUE(asking(128));
+}
+
+TEST(Rewrite, MakesEachLaneATeamOnlyIfNoTeamDoesMoreThanItsShare) {
+  const auto is_solo = [](std::string_view after_fork, std::string_view in_body = "", int teams = 0) {
+    const std::string main = fmt::format(
+        "{} {} $team: {{ .param .u32 %v; .param .u32 %a; st.param.u32 [%a],{}; call (%v),GOMP_teams4,(%a,%a,%a,%a);"
+        "ld.param.u32 %more,[%v]; }} setp.eq.u32 %p,%more,0; @%p bra $done; {} setp.eq.u32 %p,%q,0; @%p bra $team;"
+        "st.u32 [%frame],%first; {} {} bra $team; $done:",
+        ".reg .u64 %frame, %sspprev;", frame(16), teams, schedule("omp_get_num_teams", "omp_get_team_num"),
+        fork_with("%frame", 0), after_fork);
+    const std::string body = fmt::format("{} ld.u32 %i,[%data]; {}", thread_schedule, in_body);
+    return rewritten(main, body).kernels[0].lean.value().teams_are_lanes;
+  };
+  EXPECT_TRUE(is_solo(""));
+  EXPECT_FALSE(is_solo("", "", 1));
+  EXPECT_FALSE(is_solo("", "@%p bra $skip; st.u32 [%at],%index; $skip:"));
+  EXPECT_FALSE(is_solo("", "@%p bra $skip; st.u64 [%at],%data; $skip:"));
+  const std::string_view write_back = "ld.u32 %x,[%frame+8]; st.u32 [%table],%x;";
+  EXPECT_TRUE(is_solo(write_back));
+  EXPECT_FALSE(is_solo(write_back, "@%p bra $skip; st.u32 [%data+8],%i; $skip:"));
 }
 
 TEST(Rewrite, PrefetchesOnlyWhatTheNextRoundWillRead) {
@@ -170,6 +216,20 @@ TEST(Rewrite, ConvertsASwapLoopOnlyIfNobodyWantsTheOldValue) {
   EXPECT_TRUE(swaps(swap_loop("add.f64 %y,%v,%x", "st.f64 [%table],%x;")));
 }
 
+TEST(Rewrite, ConvertsOpenAccsSwapLoopThoughOneLaneRunsIt) {
+  const auto swaps = [](std::string_view afterwards) {
+    const std::string text = fmt::format(
+        "{} .visible .entry k {{ mov.u64 %old,0; bra $try; $again: mov.u64 %old,%found; $try: @%idle bra $tell;"
+        "mov.b64 %x,%old; add.f64 %y,%v,%x; mov.b64 %new,%y; atom.cas.b64 %found,[%at],%old,%new;"
+        "setp.ne.u64 %differs,%old,%found; $tell: bar.warp.sync 0xffffffff; @%differs bra $again; {} ret; }}",
+        preamble, afterwards);
+    const Source source{.texts = {text}, .kernels = {"k"}, .variables = {}, .optional_names = {}};
+    return rewrite(source, 90).text.find("atom.cas") != std::string::npos;
+  };
+  EXPECT_FALSE(swaps(""));
+  EXPECT_TRUE(swaps("st.u64 [%at+8],%found;"));
+}
+
 TEST(Rewrite, DropsALockOnlyIfEveryStoreUnderItIsAMerge) {
   const auto locks = [](std::string_view section) {
     const std::string main = fmt::format("call GOMP_atomic_start; {} call GOMP_atomic_end;", section);
@@ -178,7 +238,15 @@ TEST(Rewrite, DropsALockOnlyIfEveryStoreUnderItIsAMerge) {
   const std::string merge = "ld.f64 %a,[%at+8]; add.f64 %b,%a,%v; st.f64 [%at+8],%b;";
   EXPECT_FALSE(locks(merge));
   EXPECT_TRUE(locks(merge + "st.f64 [%at],%v;"));
-  EXPECT_TRUE(locks(merge + "ld.f64 %c,[%at]; mul.f64 %d,%c,%v; st.f64 [%at],%d;"));
+  EXPECT_TRUE(locks(merge + "ld.f64 %c,[%at]; div.f64 %d,%c,%v; st.f64 [%at],%d;"));
+  const auto array_from = [](std::string_view source) {
+    return fmt::format(
+        "mov.u64 %own,{}; $next: ld.f64 %a,[%at]; ld.f64 %v,[%own]; add.f64 %b,%a,%v; st.f64 [%at],%b;"
+        "add.u64 %own,%own,8; add.u64 %at,%at,8; @%p bra $next;",
+        source);
+  };
+  EXPECT_FALSE(locks(array_from("%frame")));
+  EXPECT_TRUE(locks(array_from("%table")));
   EXPECT_TRUE(locks("ld.f64 %a,[%at]; add.f64 %b,%a,%v; st.f64 [%at+8],%b;"));
 }
 
@@ -232,9 +300,8 @@ TEST(Rewrite, ReadsTheTablesThatMkoffloadAndTheLinkerAdd) {
 }
 
 TEST(Rewrite, DamagedTextIsRewrittenOrRefusedAndNeverCrashes) {
-  const std::string intact =
-      user_code(frame(16) + schedule("omp_get_num_teams", "omp_get_team_num") + std::string(fork),
-                frame(16) + thread_schedule + swap_loop("add.f64 %y,%v,%x"), "");
+  const std::string intact = user_code(frame(16) + schedule("omp_get_num_teams", "omp_get_team_num") + fork,
+                                       frame(16) + thread_schedule + swap_loop("add.f64 %y,%v,%x"), "");
   std::mt19937 random(3);
   int refused = 0;
   constexpr int trials = 300;

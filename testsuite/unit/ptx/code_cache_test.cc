@@ -1,4 +1,4 @@
-#include "plugin/cuda/code_cache.h"
+#include "plugin/core/code_cache.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,9 @@
 #include <random>
 #include <thread>
 
-namespace doorbell::cuda {
+#include "plugin/images/ptx/rewrite_cache.h"
+
+namespace doorbell {
 namespace {
 
 namespace fs = std::filesystem;
@@ -32,6 +34,24 @@ TEST_F(CodeCache, FindsOnlyTheSameSourcesAndOptions) {
   EXPECT_EQ(entry("ab", "sm_90").read(), "code");
   EXPECT_FALSE(entry("ab", "sm_80").read());
   EXPECT_FALSE(CachedCode(std::array<std::string_view, 2>{"a", "b"}, "sm_90").read());
+}
+
+TEST_F(CodeCache, KeepsARewrittenImageWhole) {
+  const ptx::Source source{.texts = {".version 6.0 .target sm_30 .global .u32 v[1]; .visible .entry k { ret; }"},
+                           .kernels = {"k"},
+                           .variables = {"v"},
+                           .optional_names = {}};
+  const ptx::Rewritten made = ptx::rewrite_once(source, 90);
+  const fs::path file = files().at(0);
+  fs::create_hard_link(file, home_ / "link");
+  const ptx::Rewritten found = ptx::rewrite_once(source, 90);
+  EXPECT_TRUE(fs::equivalent(file, home_ / "link")) << "it was written again";
+  EXPECT_EQ(found.text, made.text);
+  EXPECT_EQ(found.variables, made.variables);
+  EXPECT_EQ(found.kernels.at(0).name, "k");
+  EXPECT_FALSE(found.kernels[0].prints);
+  ptx::rewrite_once(source, 80);
+  EXPECT_EQ(files().size(), 2);
 }
 
 TEST_F(CodeCache, RefusesAnEntryThatIsDamagedOrMisplaced) {
@@ -84,4 +104,4 @@ TEST_F(CodeCache, ManyWritersLeaveOneWholeEntry) {
 }
 
 }  // namespace
-}  // namespace doorbell::cuda
+}  // namespace doorbell

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace doorbell::cuda {
+namespace doorbell {
 
 /// The place in $XDG_CACHE_HOME/doorbell for what some sources compile to. Nothing that happens to the cache is an
 /// error: an entry appears whole by a rename, takes no lock, and is checked against its hash when read.
@@ -31,4 +31,4 @@ class CachedCode {
   std::string path_;  ///< Empty when there is no cache.
 };
 
-}  // namespace doorbell::cuda
+}  // namespace doorbell

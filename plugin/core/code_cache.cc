@@ -1,4 +1,4 @@
-#include "plugin/cuda/code_cache.h"
+#include "plugin/core/code_cache.h"
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -14,7 +14,7 @@
 
 #include "plugin/core/settings.h"
 
-namespace doorbell::cuda {
+namespace doorbell {
 namespace {
 
 namespace fs = std::filesystem;
@@ -48,7 +48,7 @@ void evict(const fs::path& folder, std::uintmax_t limit) {
   for (fs::directory_iterator file(folder, error), end; !error && file != end; file.increment(error)) {
     std::error_code vanished;
     Entry entry{file->last_write_time(vanished), file->file_size(vanished), file->path()};
-    if (!vanished && entry.path.filename().native().find(".cubin") != std::string::npos)
+    if (!vanished && entry.path.filename().native().find(".code") != std::string::npos)
       entries.push_back(std::move(entry));
   }
   std::ranges::sort(entries, std::greater{}, &Entry::used);
@@ -65,7 +65,7 @@ CachedCode::CachedCode(std::span<const std::string_view> sources, std::string_vi
     : key_(digest(sources, options)) {
   const auto bytes = std::bit_cast<std::array<unsigned char, sizeof key_>>(key_);
   if (const fs::path folder = cache_folder(); enabled(Optimisation::cache) && !folder.empty())
-    path_ = folder / fmt::format("{:02x}.cubin", fmt::join(bytes, ""));
+    path_ = folder / fmt::format("{:02x}.code", fmt::join(bytes, ""));
 }
 
 /// Covers the key too, so that an entry under the wrong name is refused.
@@ -107,4 +107,4 @@ void CachedCode::write(std::string_view code, std::uintmax_t limit) const {
   evict(folder, limit);
 }
 
-}  // namespace doorbell::cuda
+}  // namespace doorbell

@@ -1,0 +1,117 @@
+/* Combined constructs give the same answers with a team in every lane, under each schedule and at sizes around every
+   boundary, and a program that can count its teams sees what it asked for. */
+/* { dg-do run } */
+/* { dg-require { gcc && nvptx } } */
+/* { dg-doorbell "--log=info" { !stock } } */
+/* { dg-output-not {kernel (schedules|with_simd|mixed_widths)[^ ]* uses ([^\n]*thread in every lane|[^\n,]*\n)} { !stock
+ * } } */
+#include "check.h"
+
+enum { MOST = 1100003 };
+static int seen[MOST + 1];
+
+static void schedules(int n) {
+  memset(seen, 0, sizeof seen);
+#pragma omp target data map(tofrom : seen[0 : n + 1])
+  {
+#pragma omp target teams distribute map(alloc : seen[0 : n + 1])
+    for (int i = 0; i < n; i++) seen[i] += i;
+#pragma omp target teams distribute parallel for schedule(static, 1) map(alloc : seen[0 : n + 1])
+    for (int i = 0; i < n; i++) seen[i] += 1;
+#pragma omp target teams distribute parallel for schedule(static, 7) map(alloc : seen[0 : n + 1])
+    for (long i = n - 1; i >= 0; i--) seen[i] += 2;
+#pragma omp target teams distribute parallel for schedule(dynamic, 64) map(alloc : seen[0 : n + 1])
+    for (int i = -5; i < n - 5; i++) seen[i + 5] += 4;
+#pragma omp target teams distribute parallel for schedule(guided) map(alloc : seen[0 : n + 1])
+    for (unsigned long i = 0; i < 3UL * n; i += 3) seen[i / 3] += 8;
+#pragma omp target teams distribute parallel for num_teams(3) thread_limit(70) map(alloc : seen[0 : n + 1])
+    for (int i = 0; i < n; i++) seen[i] += 16;
+  }
+  for (int i = 0; i < n; i++) CHECK(seen[i] == i + 31);
+  CHECK(seen[n] == 0);
+}
+
+static void with_simd(int n) {
+  long sum = 0;
+  float highest = -1;
+  int odd = 0, even = 0;
+#pragma omp target teams distribute parallel for simd map(from : seen[0 : n])
+  for (int i = 2 * n; i > 0; i -= 2) seen[i / 2 - 1] = i;
+#pragma omp target teams distribute parallel for simd reduction(+ : sum, odd, even) reduction(max : highest) \
+    map(to : seen[0 : n])
+  for (long i = 0; i < n; i++) {
+    sum += seen[i];
+    odd += i % 2;
+    even += 1 - i % 2;
+    highest = seen[i] > highest ? seen[i] : highest;
+  }
+  CHECK(sum == (long)n * (n + 1) && odd == n / 2 && even == n - odd && highest == (n > 0 ? 2 * n : -1));
+}
+
+static void mixed_widths(int n, signed char small, unsigned short medium, float real) {
+#pragma omp target teams distribute parallel for map(from : seen[0 : n])
+  for (int i = 0; i < n; i++) seen[i] = small + medium + (int)real + i;
+  for (int i = 0; i < n; i++) CHECK(seen[i] == small + medium + (int)real + i);
+}
+
+/* Every lane of these has work, however few iterations there are. */
+static void inner_simd(int rows) {
+  memset(seen, 0, sizeof seen);
+#pragma omp target teams distribute parallel for map(tofrom : seen[0 : 3 * rows])
+  for (int row = 0; row < rows; row++) {
+#pragma omp simd
+    for (int k = 0; k < 3; k++) seen[3 * row + k] += k + 1;
+  }
+  for (int i = 0; i < 3 * rows; i++) CHECK(seen[i] == i % 3 + 1);
+}
+
+static void last_iteration_stays(int n) {
+  int last = -1, index = -1;
+#pragma omp target teams distribute parallel for lastprivate(last) map(tofrom : last)
+  for (int i = 0; i < n; i++) last = 3 * i;
+#pragma omp target teams distribute parallel for simd lastprivate(index) map(tofrom : index)
+  for (index = 0; index < n; index++) {
+  }
+  CHECK(last == 3 * (n - 1) && index == n);
+}
+
+static void counted_teams_are_kept(int n) {
+  int teams = 0, next = 0;
+#pragma omp target teams num_teams(5) reduction(+ : teams) map(from : seen[0 : n])
+  {
+    teams++;
+#pragma omp distribute parallel for
+    for (int i = 0; i < n; i++) seen[i] = -1;
+  }
+  CHECK(teams == 5);
+#pragma omp target teams distribute num_teams(1) firstprivate(next) map(from : seen[0 : n])
+  for (int i = 0; i < n; i++) seen[i] = next++;
+  for (int i = 0; i < n; i++) CHECK(seen[i] == i);
+}
+
+static void threads_stay_within_their_bound(int n) {
+  int most = 0, threads = 0;
+#pragma omp target map(from : most)
+  most = omp_get_max_threads();
+#pragma omp target parallel reduction(+ : threads) map(from : seen[0 : n])
+  {
+#pragma omp for nowait
+    for (int i = 0; i < n; i++) seen[i] = i;
+    threads++;
+  }
+  CHECK(threads >= 1 && threads <= most);
+}
+
+int main(void) {
+  require_device();
+  static const int sizes[] = {0, 1, 31, 128, 129, 1000, 33792, 270336, 270337, MOST};
+  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+    schedules(sizes[i]);
+    with_simd(sizes[i]);
+  }
+  mixed_widths(1000, -3, 65000, 7.5F);
+  inner_simd(1001);
+  last_iteration_stays(300007);
+  counted_teams_are_kept(1000);
+  threads_stay_within_their_bound(1000);
+}
