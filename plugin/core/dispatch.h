@@ -34,10 +34,12 @@ struct SharedState {
   std::uint64_t key = 0;
 };
 
-/// Stacks that lie side by side and grow upwards, in code that never checks them. The back end fills the last
-/// `fence_bytes` of each before the kernel, and faults afterwards if any has changed.
+/// Stacks that lie side by side and grow upwards, in code that never checks them. The back end fills
+/// `fence_bytes` near the end of each before the kernel, and faults afterwards if any has changed.
 struct FencedStacks {
   static constexpr std::uint32_t fence_bytes = 1024;
+  /// From the fence to the end of the stack, where newlib keeps a thread's `errno` and streams.
+  static constexpr std::uint32_t tail_bytes = fence_bytes + 512;
 
   DeviceAddress first = 0;
   std::uint32_t bytes_each = 0;

@@ -267,7 +267,7 @@ void HsaQueue::submit_kernel(const KernelDispatch& dispatch) {
   static_assert(FencedStacks::fence_bytes == amdgcn::copy_group_lanes * sizeof(unsigned));
   const FencedStacks& stacks = dispatch.fenced_stacks;
   if (stacks.count == 0) return void(submit_whole({.in = {}, .dispatch = &dispatch, .out = {}}));
-  const amdgcn::FenceArguments fences{stacks.first + stacks.bytes_each - FencedStacks::fence_bytes, stacks.bytes_each};
+  const amdgcn::FenceArguments fences{stacks.first + stacks.bytes_each - FencedStacks::tail_bytes, stacks.bytes_each};
   Submission kernel(*this, {dispatch.function}, 2);
   kernel.launch(context_.kernels.set_fences, fences, {stacks.count, 1, 1});
   kernel.launch(dispatch);

@@ -20,7 +20,7 @@ static_assert(sizeof(GcnArguments) == 56);
 
 std::uint64_t stack_in_workspace(const GcnConvention& convention, GcnStackNeed need) {
   if (convention.stacks_are_scratch) return 0;
-  return convention.stack_for(need.bytes) + (need.is_bounded ? 0 : FencedStacks::fence_bytes);
+  return convention.stack_for(need.bytes) + (need.is_bounded ? 0 : FencedStacks::tail_bytes);
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 // Ordinary ways of sharing mapped memory, and of leaving parts of it unwritten, about which --check has nothing to say.
+// Clang 21 crashes on the reduction of an array with -g.
 // { dg-do run }
 // { dg-require { sim && !stock } }
-// { dg-options "-O3 -g" }
+// { dg-options "-O3" }
+// { dg-options "-g" { clang != 21 } }
 // { dg-doorbell "--check" }
 // { dg-output-not "doorbell:" }
 #include "check.h"

@@ -118,7 +118,7 @@ static void sum_in_teams(int sum) {
   for (int row = 0; row < 2; row++) {
     int part = 0;
 #pragma omp parallel for reduction(+ : part)
-    for (int i = 0; i < N; i++) part += i;
+    for (int i = 0; i < N; i++) part += i + row;
     sum += part;
   }
 }
