@@ -1,5 +1,5 @@
-// The locks behind `critical` and the reductions that are not merges. GCC's make every waiting warp fence the whole
-// system on every try, and with a thousand waiting, the holder's own fences may not finish for seconds.
+// The locks behind `critical`, libatomic and the reductions that are not merges. GCC's make every waiting warp fence
+// the whole system on every try, and with a thousand waiting, the holder's own fences may not finish for seconds.
 #include "plugin/device/gcc_abi.h"
 
 namespace doorbell::device {
@@ -7,6 +7,7 @@ namespace {
 
 uint32_t atomic_lock;
 uint32_t critical_lock;
+uint32_t libatomic_lock;
 
 DEVICE_INLINE void acquire(uint32_t* lock) {
   constexpr uint32_t longest_pause = 8192;
@@ -36,6 +37,10 @@ void doorbell_lock_GOMP_atomic_start() { acquire(&atomic_lock); }
 void doorbell_lock_GOMP_atomic_end() { release(&atomic_lock); }
 void doorbell_lock_GOMP_critical_start() { acquire(&critical_lock); }
 void doorbell_lock_GOMP_critical_end() { release(&critical_lock); }
+void doorbell_lock_libat_lock_1(void* /*object*/) { acquire(&libatomic_lock); }
+void doorbell_lock_libat_unlock_1(void* /*object*/) { release(&libatomic_lock); }
+void doorbell_lock_libat_lock_n(void* /*object*/, uint64_t /*bytes*/) { acquire(&libatomic_lock); }
+void doorbell_lock_libat_unlock_n(void* /*object*/, uint64_t /*bytes*/) { release(&libatomic_lock); }
 // The compiler gives each name a word that starts as zero.
 void doorbell_lock_GOMP_critical_name_start(uint32_t* word) { acquire(word); }
 void doorbell_lock_GOMP_critical_name_end(uint32_t* word) { release(word); }

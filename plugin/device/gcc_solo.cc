@@ -26,22 +26,26 @@ uint32_t doorbell_solo_number() {
 
 uint32_t doorbell_solo_count() { return blocks() * lanes_in_use(); }
 
-#define DEFINE_SCHEDULE(name)                                                                                       \
-  uint32_t doorbell_solo_GOMP_loop_##name##_start(int64_t first, int64_t end, int64_t step, int64_t /*chunk*/,      \
-                                                  int64_t* from, int64_t* to) {                                     \
+// One thread takes the whole loop at once, under any schedule. The further argument is the size of a chunk.
+#define DEFINE_SCHEDULE(name, ...)                                                                                  \
+  uint32_t doorbell_solo_GOMP_loop_##name##_start(int64_t first, int64_t end, int64_t step,                         \
+                                                  __VA_OPT__(__VA_ARGS__, ) int64_t* from, int64_t* to) {           \
     return take_all(step > 0, first, end, from, to);                                                                \
   }                                                                                                                 \
   uint32_t doorbell_solo_GOMP_loop_ull_##name##_start(uint32_t up, uint64_t first, uint64_t end, uint64_t /*step*/, \
-                                                      uint64_t /*chunk*/, uint64_t* from, uint64_t* to) {           \
+                                                      __VA_OPT__(__VA_ARGS__, ) uint64_t* from, uint64_t* to) {     \
     return take_all(up != 0, first, end, from, to);                                                                 \
   }                                                                                                                 \
   uint32_t doorbell_solo_GOMP_loop_##name##_next(int64_t* /*from*/, int64_t* /*to*/) { return 0; }                  \
   uint32_t doorbell_solo_GOMP_loop_ull_##name##_next(uint64_t* /*from*/, uint64_t* /*to*/) { return 0; }
 
-DEFINE_SCHEDULE(dynamic)
-DEFINE_SCHEDULE(nonmonotonic_dynamic)
-DEFINE_SCHEDULE(guided)
-DEFINE_SCHEDULE(nonmonotonic_guided)
+DEFINE_SCHEDULE(dynamic, uint64_t)
+DEFINE_SCHEDULE(nonmonotonic_dynamic, uint64_t)
+DEFINE_SCHEDULE(guided, uint64_t)
+DEFINE_SCHEDULE(nonmonotonic_guided, uint64_t)
+DEFINE_SCHEDULE(runtime)
+DEFINE_SCHEDULE(nonmonotonic_runtime)
+DEFINE_SCHEDULE(maybe_nonmonotonic_runtime)
 
 void doorbell_solo_GOMP_loop_end() {}
 void doorbell_solo_GOMP_loop_end_nowait() {}

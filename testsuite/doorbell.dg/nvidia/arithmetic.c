@@ -1,6 +1,8 @@
-/* The operations that are replaced when an image is loaded give the host's results, bit for bit. */
+/* The operations that are replaced when an image is loaded give the host's results: bit for bit, or for the elementary
+   functions to within a unit in the last place. */
 /* { dg-do run } */
 /* { dg-require { gcc && nvptx } } */
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -31,8 +33,30 @@ static void compute(uint64_t a, uint64_t b, uint64_t* whole, double* real) {
 }
 #pragma omp end declare target
 
+static void elementary_functions(void) {
+  enum { COUNT = 50000 };
+  static double wide[COUNT][5];
+  static float in[COUNT], narrow[COUNT][5];
+  for (int i = 0; i < COUNT; i++) in[i] = ldexp(1 + next_random() % 1000003, i % 100 == 0 ? 60 : -14 - i % 9);
+#pragma omp target teams distribute parallel for map(to : in) map(from : wide, narrow)
+  for (int i = 0; i < COUNT; i++) {
+    const float x = in[i];
+    wide[i][0] = exp(-x), wide[i][1] = log(x), wide[i][2] = pow(x, 1.25), wide[i][3] = sin(x), wide[i][4] = cos(x);
+    narrow[i][0] = expf(-x), narrow[i][1] = logf(x), narrow[i][2] = powf(x, 1.25F);
+    narrow[i][3] = sinf(x), narrow[i][4] = cosf(x);
+  }
+  for (int i = 0; i < COUNT; i++) {
+    const long double x = in[i], exact[] = {expl(-x), logl(x), powl(x, 1.25), sinl(x), cosl(x)};
+    for (int k = 0; k < 5; k++) {
+      CHECK(fabsl(wide[i][k] - exact[k]) <= fabsl(exact[k]) * DBL_EPSILON);
+      CHECK(fabsl(narrow[i][k] - exact[k]) <= fabsl(exact[k]) * FLT_EPSILON);
+    }
+  }
+}
+
 int main(void) {
   require_device();
+  elementary_functions();
   for (int i = 0; i < N; i++) {
     do right[i] = operand();
     while (right[i] == 0 || right[i] == UINT64_MAX);

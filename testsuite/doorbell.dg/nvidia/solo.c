@@ -3,8 +3,7 @@
 /* { dg-do run } */
 /* { dg-require { gcc && nvptx } } */
 /* { dg-doorbell "--log=info" { !stock } } */
-/* { dg-output-not {kernel (schedules|with_simd|mixed_widths)[^ ]* uses ([^\n]*thread in every lane|[^\n,]*\n)} { !stock
- * } } */
+/* { dg-output-not {kernel (schedules|with_simd|mixed)\S* uses (?![^\n]*team in every)} { !stock && gcc == 12 } } */
 #include "check.h"
 
 enum { MOST = 1100003 };
@@ -24,10 +23,12 @@ static void schedules(int n) {
     for (int i = -5; i < n - 5; i++) seen[i + 5] += 4;
 #pragma omp target teams distribute parallel for schedule(guided) map(alloc : seen[0 : n + 1])
     for (unsigned long i = 0; i < 3UL * n; i += 3) seen[i / 3] += 8;
+#pragma omp target teams distribute parallel for schedule(runtime) map(alloc : seen[0 : n + 1])
+    for (int i = 0; i < n; i++) seen[i] += 32;
 #pragma omp target teams distribute parallel for num_teams(3) thread_limit(70) map(alloc : seen[0 : n + 1])
     for (int i = 0; i < n; i++) seen[i] += 16;
   }
-  for (int i = 0; i < n; i++) CHECK(seen[i] == i + 31);
+  for (int i = 0; i < n; i++) CHECK(seen[i] == i + 63);
   CHECK(seen[n] == 0);
 }
 
