@@ -28,8 +28,12 @@ DEVICE_INLINE bool elect(Decide decide) {
   return elected != 0;
 }
 
+}  // namespace
+
+// The next two are most of a small kernel's code. As calls, the driver compiles them once for the whole image.
+
 /// Whichever team starts first makes the moves, since nothing says that any particular one is running.
-DEVICE_INLINE void deliver_before_all_teams(Tally* tally) {
+[[gnu::noinline]] void deliver_before_all_teams(Tally* tally) {
   if (elect([&] { return __atomic_fetch_add(&tally->started, 1, __ATOMIC_RELAXED) == 0; })) {
     make_moves(envelope().first_in, envelope().in_count);
     if (first_thread()) {
@@ -44,7 +48,12 @@ DEVICE_INLINE void deliver_before_all_teams(Tally* tally) {
   sync_block();
 }
 
-}  // namespace
+[[gnu::noinline]] void deliver_after_all_teams(Tally* tally, Mailbox* mailbox) {
+  if (!elect([&] { return finishes_last(tally, blocks()); })) return;
+  fence_device();
+  make_moves(envelope().first_out, envelope().out_count);
+  if (first_thread()) conclude(mailbox, envelope().ticket, envelope().timing);
+}
 
 extern "C" {
 
@@ -88,19 +97,15 @@ void doorbell_region_slot(uint32_t slot);
 }
 
 DEVICE_KERNEL void doorbell_region_kernel(const Parcel parcel) {
-  const auto conclude_region = [&] { conclude(parcel.mailbox, envelope().ticket, envelope().timing); };
   if (first_thread() && block() == 0) note_start(parcel.mailbox, parcel.envelope.timing);
   take_envelope(parcel);
   if (parcel.envelope.in_count != 0) deliver_before_all_teams(parcel.tally);
   doorbell_run_team();
   if (parcel.tally == nullptr) return;
-  if (parcel.envelope.out_count == 0) {
-    if (first_thread() && finishes_last(parcel.tally, blocks())) conclude_region();
-  } else if (elect([&] { return finishes_last(parcel.tally, blocks()); })) {
-    fence_device();
-    make_moves(envelope().first_out, envelope().out_count);
-    if (first_thread()) conclude_region();
-  }
+  if (parcel.envelope.out_count != 0)
+    deliver_after_all_teams(parcel.tally, parcel.mailbox);
+  else if (first_thread() && finishes_last(parcel.tally, blocks()))
+    conclude(parcel.mailbox, envelope().ticket, envelope().timing);
 }
 
 DEVICE_KERNEL void doorbell_dispatcher(const Parcel parcel) {
