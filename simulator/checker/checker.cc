@@ -72,7 +72,8 @@ void Checker::dispatch_began(const Dispatch& dispatch) {
 
 void Checker::dispatch_ended(const Dispatch& dispatch) {
   const std::lock_guard lock(mutex_);
-  if (const auto launch = launches_.extract(&dispatch)) launch.mapped()->borders.warn(dispatch.gpu.memory, regions);
+  if (const auto launch = launches_.extract(&dispatch))
+    launch.mapped()->borders.warn(dispatch.gpu.memory, facts, regions);
 }
 
 std::unique_ptr<GroupObserver> Checker::group_began(const WorkGroup& group) {

@@ -88,6 +88,15 @@ bool CodeFacts::share_a_line(const AddressSpace& memory, uint64_t pc, uint64_t o
   });
 }
 
+bool CodeFacts::share_a_column(const AddressSpace& memory, uint64_t pc, uint64_t other) {
+  return share_a_line(memory, pc, other) && answer(pc, other + 1, [&] {
+           const std::optional<SourcePosition> first = Source(memory, pc).position(),
+                                               second = Source(memory, other).position();
+           return first && second && first->is_exact && second->is_exact && first->column != 0 &&
+                  first->column == second->column;
+         });
+}
+
 bool CodeFacts::is_padding(const AddressSpace& memory, uint64_t address, uint64_t variable) {
   return answer(address, kIsPadding, [&] {
     const std::optional<LoadedCode> code = LoadedCode::around(memory, variable);

@@ -26,6 +26,8 @@ class CodeFacts {
   bool is_assignment(const AddressSpace& memory, uint64_t pc);
   /// Whether two instructions come from one line of the source.
   bool share_a_line(const AddressSpace& memory, uint64_t pc, uint64_t other);
+  /// The same for one place in a line.
+  bool share_a_column(const AddressSpace& memory, uint64_t pc, uint64_t other);
   /// Whether an address is in a page of a code object, and belongs to none of its symbols.
   bool is_padding(const AddressSpace& memory, uint64_t address, uint64_t variable);
   /// Whether a kernel was compiled for teams of more than one wave. Otherwise its barriers have been left out.
@@ -39,7 +41,7 @@ class CodeFacts {
  private:
   enum Question : uint64_t { kSchedules, kUpdates, kIsAssignment, kIsPadding, kHasBarriers, kKeepsSequentialCode };
 
-  /// `question` is a Question, or the second of two addresses.
+  /// `question` is a Question, or the second of two addresses, plus one for a column.
   template <class Find>
   bool answer(uint64_t address, uint64_t question, Find find);
 

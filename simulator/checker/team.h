@@ -121,9 +121,8 @@ class Team final : public GroupObserver {
   const bool has_barriers_;
   std::array<std::pair<uint64_t, CodeFacts::Purpose>, 32> purposes_{};  ///< The latest that were asked for.
   std::optional<Gather> gather_;
-  using Touch = std::pair<Borders::Site, uint64_t>;
-  std::array<Touch, 31> touches_{};  ///< The latest that Launch::borders has been told of.
-  uint64_t horizon_ = 0;             ///< For the accesses of other teams.
+  std::array<Borders::Touch, 31> touches_{};  ///< The latest that Launch::borders has been told of.
+  uint64_t horizon_ = 0;                      ///< For the accesses of other teams.
   Circling circling_;
 
   TwinMemory twin_memory_;

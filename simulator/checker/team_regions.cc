@@ -243,11 +243,10 @@ void Team::check_borders(const Visit& visit, const Place& place, uint64_t lanes)
                "\n  the address is " + checker_.regions.find(variable).region->locate(address));
     }
     if (address != place.begin && address + bytes < end) return;
-    uint64_t calls = 0;
-    for (const uint64_t caller : visit.member.returns) calls = (calls + caller) * 0x9e37'79b9'7f4a'7c15;
-    const Touch touch{{visit.step.pc, calls}, address};
-    if (std::exchange(touches_[(touch.first.pc + address) / 4 % touches_.size()], touch) != touch)
-      launch_.borders.touch(touch.first, place, address, bytes);
+    Borders::Touch touch{visit.step.pc, address, bytes << 8 | static_cast<unsigned>(visit.step.semantics->kind)};
+    for (const uint64_t caller : visit.member.returns) touch.context = (touch.context + caller) * 0x9e37'79b9'7f4a'7c15;
+    if (std::exchange(touches_[(touch.pc + address) / 4 % touches_.size()], touch) != touch)
+      launch_.borders.note(touch, place, bytes);
   });
 }
 
