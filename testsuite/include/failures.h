@@ -56,7 +56,7 @@ static void fail_each_call(const char* reason) {
     printf("turn %ld, status %#x: %s\n", turn, status, text);
     if (WIFEXITED(status) && WEXITSTATUS(status) == NO_CALL_LEFT) break;
     if (status == RIGHT) continue;
-    CHECK(is_an_error(status) && strstr(text, reason) != NULL && strstr(text, "terminate called") == NULL);
+    CHECK(is_an_error(status) && strstr(text, reason) && !strstr(text, "terminate called"));
     failures++;
   }
   CHECK(failures >= 20);

@@ -49,16 +49,15 @@ __attribute__((noinline)) static int descend(volatile int* above, int depth) {
 
 static volatile int answer = 42;
 
-static void bad_address(int number, int is_deferred) {
-  const uintptr_t address = 0x123000;
-  if (is_deferred) {
-#pragma omp target nowait
-    say(number), *(volatile int*)address = 1;
-#pragma omp taskwait
-  } else {
+static void bad_address(int number, uintptr_t address) {
 #pragma omp target
-    say(number), *(volatile int*)address = 1;
-  }
+  say(number), *(volatile int*)address = 1;
+}
+
+static void deferred_bad_address(int number, uintptr_t address) {
+#pragma omp target nowait
+  say(number), *(volatile int*)address = 1;
+#pragma omp taskwait
 }
 
 static void trap(int number) {
@@ -81,8 +80,8 @@ static void endless_recursion(int number) {
 
 int main(int argc, char** argv) {
   require_device();
-  if (is_case(argc, argv, "address")) bad_address(answer, 0);
-  if (is_case(argc, argv, "deferred")) bad_address(answer, 1);
+  if (is_case(argc, argv, "address")) bad_address(answer, 0x123000);
+  if (is_case(argc, argv, "deferred")) deferred_bad_address(answer, 0x123000);
   if (is_case(argc, argv, "trap")) trap(answer);
   if (is_case(argc, argv, "assertion")) failed_assertion(answer);
   if (is_case(argc, argv, "recursion")) endless_recursion(answer);

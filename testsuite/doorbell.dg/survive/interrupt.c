@@ -26,15 +26,10 @@ static void on_interrupt(int number) {
 }
 
 /* The runtime's handlers are younger, and so have run. */
-static void say_goodbye(void) { puts(omp_get_wtime() - start < KERNEL_SECONDS / 2 ? "exit handler" : "finished"); }
+static void say_goodbye(void) { puts(omp_get_wtime() - start < KERNEL_SECONDS / 2.0 ? "exit handler" : "finished"); }
 
-/* Waits until the main thread has had the processor for long enough to be in its wait. */
-static void* interrupt(void* main_thread) {
-  clockid_t clock;
-  struct timespec before, now;
-  CHECK(pthread_getcpuclockid(*(pthread_t*)main_thread, &clock) == 0 && clock_gettime(clock, &before) == 0);
-  do usleep(20000), clock_gettime(clock, &now);
-  while ((now.tv_sec - before.tv_sec) * 1e9 + (now.tv_nsec - before.tv_nsec) < 5e6);
+static void* interrupt(void* unused) {
+  usleep(200000);
   kill(getpid(), SIGINT);
   return NULL;
 }
@@ -46,28 +41,28 @@ static void spin(int seconds) {
 }
 #pragma omp end declare target
 
-static void run_kernel(int seconds, int is_deferred) {
-  if (is_deferred) {
-#pragma omp target nowait
-    spin(seconds);
-#pragma omp taskwait
-  } else {
+static void await_kernel(int seconds) {
 #pragma omp target
-    spin(seconds);
-  }
+  spin(seconds);
+}
+
+static void await_task(int seconds) {
+#pragma omp target nowait
+  spin(seconds);
+#pragma omp taskwait
 }
 
 int main(int argc, char** argv) {
   is_programs_thread = 1;
   atexit(say_goodbye);
   require_device();
-  const int is_deferred = is_case(argc, argv, "taskwait");
-  run_kernel(0, is_deferred);
+  void (*const run_kernel)(int) = is_case(argc, argv, "taskwait") ? await_task : await_kernel;
+  run_kernel(0);
 
   signal(SIGINT, is_case(argc, argv, "default") ? SIG_DFL : on_interrupt);
-  pthread_t self = pthread_self(), interrupter;
+  pthread_t interrupter;
   start = omp_get_wtime();
-  CHECK(pthread_create(&interrupter, NULL, interrupt, &self) == 0);
-  run_kernel(KERNEL_SECONDS, is_deferred);
+  CHECK(pthread_create(&interrupter, NULL, interrupt, NULL) == 0);
+  run_kernel(KERNEL_SECONDS);
   puts("finished");
 }

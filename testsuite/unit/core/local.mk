@@ -12,8 +12,9 @@ testsuite_unit_core_core_test_LDADD = plugin/libruntime.la $(GTEST_LIBS)
 # Core, the host device and the mapping library, with their tests, under the sanitizers.
 EXTRA_DIST += testsuite/run-sanitized
 sanitized_compiler = $(CXX) -std=c++20 -pthread -I. $(AM_CPPFLAGS)
+rest_of_runtime = plugin/.libs/libruntime.a $(GTEST_LIBS) $(plugin_libruntime_la_LIBADD)
 .PHONY: check-sanitizers check-core-thread check-core-address
-check-sanitizers: check-core-thread check-core-address check-parsers
+check-sanitizers: check-core-thread check-core-address check-cuda-address check-hsa-address check-parsers
 check-core-thread check-core-address:
 	@$(srcdir)/testsuite/run-sanitized core $(@:check-core-%=%) '$(sanitized_compiler)' '$(GTEST_LIBS) $(FMT_LIBS) $(FFI_LIBS)' \
 .PHONY: check-sanitizers

@@ -23,7 +23,8 @@ namespace {
 }  // namespace
 
 std::string_view test_code_object() {
-  static const std::string bytes = (std::ostringstream() << std::ifstream(TEST_KERNELS).rdbuf()).str();
+  static const std::string bytes =
+      (std::ostringstream() << std::ifstream("testsuite/unit/hsa/kernels.hsaco").rdbuf()).str();
   return bytes;
 }
 

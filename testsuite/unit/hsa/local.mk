@@ -5,7 +5,6 @@ testsuite_unit_hsa_hsa_test_SOURCES = \
   testsuite/unit/hsa/fixture.cc \
   testsuite/unit/hsa/fixture.h \
   testsuite/unit/hsa/queue_test.cc
-testsuite_unit_hsa_hsa_test_CPPFLAGS = $(AM_CPPFLAGS) -DTEST_KERNELS='"testsuite/unit/hsa/kernels.hsaco"'
 testsuite_unit_hsa_hsa_test_LDFLAGS = -no-install -Wl,--no-as-needed
 testsuite_unit_hsa_hsa_test_LDADD = simulator/libdoorbell-sim.la testsuite/unit/hsa/libwatched-rocr.la \
   plugin/libruntime.la $(GTEST_LIBS)
@@ -22,3 +21,10 @@ CLEANFILES += testsuite/unit/hsa/kernels.hsaco
 testsuite/unit/hsa/kernels.hsaco: testsuite/unit/hsa/kernels.cc
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AMDGCN_CXX) -mcpu=gfx906 -mcode-object-version=5 -std=c++20 -O2 -nostdlib \
 	  $(WARNINGS) $(srcdir)/testsuite/unit/hsa/kernels.cc -o $@
+
+# The simulator must come before ROCr, whose calls it takes. ROCr has small leaks of its own, and the tests count ours.
+.PHONY: check-hsa-address
+check-hsa-address: simulator/libdoorbell-sim.la testsuite/unit/hsa/libwatched-rocr.la testsuite/unit/hsa/kernels.hsaco plugin/libruntime.la
+	@ASAN_OPTIONS=detect_leaks=0 LD_LIBRARY_PATH=simulator/.libs:testsuite/unit/hsa/.libs $(srcdir)/testsuite/run-sanitized hsa address '$(sanitized_compiler)' \
+	  '-Wl,--no-as-needed simulator/.libs/libdoorbell-sim.so testsuite/unit/hsa/.libs/libwatched-rocr.so $(rest_of_runtime)' \
+	  $(filter %.cc,$(filter plugin/hsa/%,$(plugin_libruntime_la_SOURCES)) $(testsuite_unit_hsa_hsa_test_SOURCES))

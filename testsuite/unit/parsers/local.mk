@@ -17,5 +17,5 @@ $(parsers)/seed-clang: $(parsers)/seed.cc | stage
 .PHONY: check-parsers
 check-parsers: $(parsers)/seed-gcc $(parsers)/seed-clang plugin/libruntime.la
 	@$(srcdir)/testsuite/run-sanitized parsers address '$(sanitized_compiler)' \
-	  'plugin/.libs/libruntime.a $(GTEST_LIBS) $(plugin_libruntime_la_LIBADD)' $(parser_sources) $(parser_tests) \
+	  '$(rest_of_runtime)' $(parser_sources) $(parser_tests) \
 	  $(testsuite_unit_ptx_ptx_test_SOURCES)
