@@ -1,7 +1,9 @@
 #include "simulator/code_object.h"
 
+#include <dlfcn.h>
 #include <elf.h>
 #include <fmt/core.h>
+#include <gnu/lib-names.h>
 
 #include <algorithm>
 #include <cstring>
@@ -21,6 +23,15 @@ T record(std::string_view bytes, uint64_t offset, uint64_t index = 0) {
 std::string_view string_at(std::string_view bytes, uint64_t offset) {
   bytes.remove_prefix(std::min<uint64_t>(offset, bytes.size()));
   return bytes.substr(0, bytes.find('\0'));
+}
+
+/// Empty if there is none. AddressSanitizer's memmem would stop at the first gap between a program's variables, so this
+/// takes the C library's.
+std::string_view from_elf_magic(std::string_view bytes) {
+  static auto* const search =
+      reinterpret_cast<decltype(&memmem)>(dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "memmem"));
+  const auto* const found = static_cast<const char*>(search(bytes.data(), bytes.size(), ELFMAG, SELFMAG));
+  return found ? bytes.substr(found - bytes.data()) : std::string_view();
 }
 
 bool is_code_object(std::string_view bytes) {
@@ -63,8 +74,8 @@ std::vector<std::string_view> embedded_code_objects(const LoadedObject& object) 
   std::vector<std::string_view> found;
   if (object.is_rocr()) return found;  // It carries image kernels for every target.
   for (const std::string_view segment : object.segments)
-    for (size_t at = segment.find(ELFMAG); at != std::string_view::npos; at = segment.find(ELFMAG, at + 1))
-      if (is_code_object(segment.substr(at))) found.push_back(segment.substr(at));
+    for (std::string_view rest = from_elf_magic(segment); !rest.empty(); rest = from_elf_magic(rest.substr(1)))
+      if (is_code_object(rest)) found.push_back(rest);
   return found;
 }
 

@@ -21,6 +21,7 @@ constexpr const char* simulator = "libdoorbell-sim.so";
 constexpr const char* shim = "libdoorbell-gomp.so";
 constexpr const char* clang_front = "libdoorbell-clang.so";
 constexpr const char* informant = "libdoorbell-check.so";
+constexpr const char* sanitizer_options = "ASAN_OPTIONS";
 /// Holds the ID of a process that has restarted, which its children do not share.
 constexpr const char* restarted_mark = "_DOORBELL_RESTARTED";
 
@@ -61,6 +62,13 @@ bool choose_simulation(const Settings& chosen) {
   return simulate;
 }
 
+/// GCC's AddressSanitizer refuses to start after any preloaded library, and NVIDIA's driver maps memory where the
+/// sanitizer would have nothing mapped. The user's own options come later, and so win.
+void admit_address_sanitizer() {
+  const std::string ours = "verify_asan_link_order=0:protect_shadow_gap=0:", present = variable(sanitizer_options);
+  if (!present.starts_with(ours)) setenv(sanitizer_options, (ours + present).c_str(), 1);
+}
+
 std::string tcl_quoted(const std::string& word) { return '"' + backslashed(word, "\"\\$[]{}") + '"'; }
 
 }  // namespace
@@ -93,6 +101,7 @@ void enter_environment(const OptionValues& values, const CommandLine& command) {
     libraries.push_back(preload(simulator));
     if (by_name && folders.empty()) folders.push_back(folder + "/simulator");
   }
+  admit_address_sanitizer();
   set_list(library_path, std::move(folders));
   set_list(preloads, std::move(libraries));
 }
@@ -122,6 +131,7 @@ std::string describe_environment(Syntax syntax) {
   if (syntax == Syntax::modulefile) text = "#%Module1.0\n";
   for (const Option& option : options)
     if (std::getenv(option.variable)) assign(option.variable);
+  assign(sanitizer_options);
   for (const LoaderList& list : {library_path, preloads}) {
     if (syntax == Syntax::modulefile) {
       std::vector<std::string> entries = split(variable(list.name), list.separators);

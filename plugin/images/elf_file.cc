@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "plugin/core/error.h"
+#include "plugin/images/byte_search.h"
 
 namespace doorbell {
 namespace {
@@ -139,7 +140,7 @@ std::vector<ElfFile> find_embedded_objects(std::string_view bytes, std::uint16_t
   constexpr unsigned max_malformed = 100;
   unsigned malformed_count = 0;
   std::vector<ElfFile> objects;
-  for (std::size_t at = 0; (at = bytes.find(ELFMAG, at)) != std::string_view::npos;) {
+  for (std::size_t at = 0; (at = find_in_segment(bytes, ELFMAG, at)) != std::string_view::npos;) {
     const std::string_view rest = bytes.substr(at);
     if (rest.size() < sizeof(Elf64_Ehdr)) break;
     std::size_t step = SELFMAG;

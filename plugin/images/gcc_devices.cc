@@ -10,6 +10,7 @@
 
 #include "plugin/core/log.h"
 #include "plugin/images/bundle.h"
+#include "plugin/images/byte_search.h"
 #include "plugin/images/loaded_object.h"
 #include "plugin/images/target_id.h"
 #include "plugin/platforms.h"
@@ -33,7 +34,7 @@ struct EmbeddedCode {
 };
 
 bool contains(std::string_view bytes, std::string_view needle) {
-  return memmem(bytes.data(), bytes.size(), needle.data(), needle.size()) != nullptr;
+  return find_in_segment(bytes, needle) != std::string_view::npos;
 }
 
 /// A bundle has a table, and searching it would page in megabytes of code for other GPUs.

@@ -1,6 +1,8 @@
 plugin_libruntime_la_SOURCES += \
   plugin/images/bundle.cc \
   plugin/images/bundle.h \
+  plugin/images/byte_search.cc \
+  plugin/images/byte_search.h \
   plugin/images/elf_file.cc \
   plugin/images/elf_file.h \
   plugin/images/gcc_code.h \

@@ -39,7 +39,7 @@ from_env() { (eval "$(doorbell env --trace="$hostile")" && [[ $DOORBELL_TRACE ==
 expect 'env keeps text as text' 0 'libdoorbell-gomp.so' from_env
 from_modulefile() {
   { echo 'proc setenv {name value} { puts $value }; proc prepend-path {name value} { puts $name }' &&
-    doorbell env --modulefile --trace="$hostile"; } | tclsh | cmp - <(printf '%s\n' "$hostile" LD_LIBRARY_PATH LD_PRELOAD)
+    doorbell env --modulefile --trace="$hostile"; } | tclsh | grep -v asan | cmp - <(printf '%s\n' "$hostile" LD_LIBRARY_PATH LD_PRELOAD)
 }
 needs tclsh command -v tclsh && expect 'so does its modulefile' 0 '' from_modulefile
 
