@@ -43,12 +43,13 @@ static void meet_the_others(void) {
 
 static void time_test(struct test test, int is_huge) {
   if (!wanted(test.name)) return;
-  const struct effort once = {0, 1, 0, 0}, usual = {1, 5, 0.002, 0.03};
+  const struct effort once = {0, 1, 0, 0}, usual = {1, 5, 0.002, 0.03}, huge = {0, 5, 0, 0.03};
   /* Processes take turns on a GPU for milliseconds at a time, so a shorter batch could miss the others' turns. */
   const struct effort shared = {1, 3, 0.015, 0.06};
   if (processes > 1) meet_the_others();
+  const struct effort effort = small_inputs ? once : is_huge ? huge : processes > 1 ? shared : usual;
   const int wrong_before = wrong_checks;
-  const double time = median_microseconds(&test, small_inputs || is_huge ? once : processes > 1 ? shared : usual);
+  const double time = median_microseconds(&test, effort);
   if (wrong_checks == wrong_before)
     printf("%-32s %14.4f\n", test.name, time);
   else

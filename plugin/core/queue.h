@@ -24,6 +24,12 @@ struct Batch {
   bool awaited = true;
 };
 
+inline std::size_t total_bytes(std::span<const Transfer> transfers) {
+  std::size_t bytes = 0;
+  for (const Transfer& transfer : transfers) bytes += transfer.bytes;
+  return bytes;
+}
+
 /// Core numbers each queue's timestamp queries below this.
 inline constexpr unsigned max_queries = 512;
 
@@ -45,8 +51,13 @@ class Queue {
   virtual Ticket submit(const Batch& batch) = 0;
   /// By the copy engine. The host's side is pinned.
   virtual Ticket copy(const Transfer& transfer, Route route) = 0;
+  /// Within the device, where both sides are known to be live allocations, so that a kernel may make the copy.
+  virtual Ticket copy_own_memory(const Transfer& transfer) { return copy(transfer, Route::within_device); }
   virtual Ticket copy_block(const BlockTransfer& transfer, Route route) = 0;
   virtual Ticket fill(DeviceRange range, std::uint8_t value) = 0;
+
+  /// Whether copies would now end much sooner if each found the queue idle.
+  virtual bool wants_idle_for_copies() const { return false; }
 
   /// Makes the next submission wait, on the device, for `ticket` of this device's queue number `queue`.
   virtual void follow(unsigned queue, Ticket ticket) = 0;

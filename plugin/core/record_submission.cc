@@ -99,7 +99,9 @@ void Record::submit_step(const Copy& copy) {
     if (!inward && observed()) submitter_.wait(copied);
   } else {
     // A copy that takes many buffers must not sit on them behind a long kernel. Observers want to see that wait too.
-    if (transfer.bytes > 2 * tuning::staging_buffer || (!inward && observed())) await_earlier_work();
+    if (transfer.bytes > 2 * tuning::staging_buffer || (!inward && observed()) ||
+        submitter_.channel().queue->wants_idle_for_copies())
+      await_earlier_work();
     if (inward)
       engine_.stager.copy_to_device(submitter_, transfer);
     else

@@ -32,7 +32,9 @@ class Stager::Ring {
 
   RingCopy lay_out(DeviceAddress host, std::size_t bytes, bool into_ring) {
     const std::size_t chunk_bytes =
-        std::clamp(std::bit_floor(bytes / tuning::chunks_per_copy), tuning::min_chunk, tuning::staging_buffer);
+        bytes <= tuning::min_chunk
+            ? tuning::piece
+            : std::clamp(std::bit_floor(bytes / tuning::chunks_per_copy), tuning::min_chunk, tuning::staging_buffer);
     RingCopy copy{.host = host, .bytes = bytes, .into_ring = into_ring, .chunk_bytes = chunk_bytes};
     const std::size_t wanted = std::min(copy.chunks(), RingCopy::max_slots);
     while (copy.slot_count < wanted && count_ < buffers_.size()) {

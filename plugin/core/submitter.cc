@@ -1,7 +1,5 @@
 #include "plugin/core/submitter.h"
 
-#include <numeric>
-
 #include "plugin/core/engine.h"
 
 namespace doorbell {
@@ -10,11 +8,6 @@ namespace {
 SpanKind kind_of(Route route) {
   if (route == Route::to_device) return SpanKind::to_device;
   return route == Route::to_host ? SpanKind::to_host : SpanKind::on_device;
-}
-
-std::size_t total_bytes(std::span<const Transfer> transfers) {
-  return std::transform_reduce(transfers.begin(), transfers.end(), std::size_t{0}, std::plus(),
-                               [](const Transfer& transfer) { return transfer.bytes; });
 }
 
 }  // namespace
@@ -98,9 +91,14 @@ void Submitter::submit_in_parts(const Batch& batch) {
 }
 
 Fence Submitter::copy(const Transfer& transfer, Route route) {
+  const auto is_allocated = [&](DeviceAddress start) {
+    const std::optional<DeviceRange> allocation = engine_.memory.allocation_at(start);
+    return allocation && transfer.bytes <= allocation->address + allocation->bytes - start;
+  };
+  const bool is_own = route == Route::within_device && is_allocated(transfer.to) && is_allocated(transfer.from);
   const auto locked = lock();
   return issue([&] { return span(kind_of(route), transfer.bytes); },
-               [&](Queue& queue) { return queue.copy(transfer, route); });
+               [&](Queue& queue) { return is_own ? queue.copy_own_memory(transfer) : queue.copy(transfer, route); });
 }
 
 Fence Submitter::copy_block(const BlockTransfer& transfer, Route route) {

@@ -55,7 +55,8 @@ inline constexpr std::size_t kept_arena_bytes = 16_KiB;
 inline constexpr std::size_t staging_buffer = 4_MiB;
 inline constexpr unsigned max_staging_buffers = 24;
 inline constexpr unsigned staging_buffers_per_copy = 6;
-/// A copy is cut into about this many transfers, of a power of two between `min_chunk` and `staging_buffer`.
+/// A copy is cut into about this many transfers, of a power of two between `min_chunk` and `staging_buffer`. One
+/// that would be a single transfer goes piece by piece, so that the host's work and the device's still overlap.
 inline constexpr std::size_t chunks_per_copy = 4;
 inline constexpr std::size_t min_chunk = 256_KiB;
 /// What one thread copies at a time. It divides `min_chunk`.

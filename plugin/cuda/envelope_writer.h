@@ -3,7 +3,7 @@
 #include <cstring>
 #include <span>
 
-#include "plugin/core/memory.h"
+#include "plugin/core/queue.h"
 #include "plugin/device/protocol.h"
 
 namespace doorbell::cuda {
@@ -12,9 +12,12 @@ namespace doorbell::cuda {
 /// too much for one block to move, is refused whole.
 class EnvelopeWriter {
  public:
-  static constexpr std::size_t max_bytes = 16_KiB;
+  /// Beyond this, a launch that has many blocks to move the data wins over one that has a single block.
+  static constexpr std::size_t max_launched_bytes = 16_KiB;
 
-  explicit EnvelopeWriter(device::Envelope& envelope, std::span<const std::byte> arguments = {}) : envelope_(envelope) {
+  explicit EnvelopeWriter(device::Envelope& envelope, std::span<const std::byte> arguments = {},
+                          std::size_t max_bytes = max_launched_bytes)
+      : envelope_(envelope), max_bytes_(max_bytes) {
     std::memset(&envelope_, 0, device::envelope_header_words * 8);
     append(arguments.data(), arguments.size());
   }
@@ -55,9 +58,7 @@ class EnvelopeWriter {
 
   bool add(std::span<const Transfer> transfers, std::uint8_t& first, std::uint8_t& count) {
     if (!has_room(words_for(transfers.size_bytes()))) return false;
-    std::size_t bytes = 0;
-    for (const Transfer& transfer : transfers) bytes += transfer.bytes;
-    if (bytes > max_bytes) return false;
+    if (total_bytes(transfers) > max_bytes_) return false;
     first = envelope_.used_words;
     count = transfers.size();
     append(transfers.data(), transfers.size_bytes());
@@ -65,6 +66,7 @@ class EnvelopeWriter {
   }
 
   device::Envelope& envelope_;
+  std::size_t max_bytes_;
 };
 
 }  // namespace doorbell::cuda

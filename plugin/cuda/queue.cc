@@ -19,6 +19,14 @@ namespace {
 
 /// Up to here a kernel is done before the copy engine has got going.
 constexpr std::size_t max_bytes_by_kernel = 512_KiB;
+constexpr std::size_t max_bytes_within_by_kernel = 4_MiB;
+/// Up to here a resident dispatcher, which is one block, is done before a launch would be.
+constexpr std::size_t max_resident_bytes = 128_KiB;
+constexpr std::size_t max_resident_bytes_within = 256_KiB;
+/// The driver takes longer over more copies than a kernel waits for its turn.
+constexpr std::size_t max_copies_by_engine = 128;
+/// A submission may block for as long as this much takes, which is less than that wait.
+constexpr std::size_t max_bytes_awaited = 4_MiB;
 
 Geometry geometry_of(const KernelDispatch& dispatch) {
   return {dispatch.groups, dispatch.group_lanes, dispatch.dynamic_group_bytes};
@@ -78,10 +86,14 @@ class CudaQueue final : public Queue {
 
   Ticket copy(const Transfer& transfer, Route route) override {
     return submission([&](Ticket ticket) {
-      if (route == Route::to_device || route == Route::to_host) return move_list({&transfer, 1}, ticket);
+      if (route == Route::to_device || route == Route::to_host) return move_alone({&transfer, 1}, ticket, route);
       api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
       signal(ticket);
     });
+  }
+
+  Ticket copy_own_memory(const Transfer& transfer) override {
+    return submission([&](Ticket ticket) { move_alone({&transfer, 1}, ticket, Route::within_device); });
   }
 
   Ticket copy_block(const BlockTransfer& transfer, Route /*route*/) override {
@@ -107,17 +119,20 @@ class CudaQueue final : public Queue {
     }
     const std::scoped_lock lock(mutex_);
     set_.context_.enter();
+    follows_others_ = true;
     api().stream_wait(stream_.handle(), address_of(&other.stream_.mailbox()->reached), ticket, wait_until_at_least);
   }
 
   void follow_stream(SharedStream& shared) override {
     const std::scoped_lock lock(mutex_);
     set_.context_.enter();
+    follows_others_ = true;
     link_.order(static_cast<StreamHandle>(shared.handle()), stream_.handle());
   }
 
   void* native_stream() override {
     const std::scoped_lock lock(mutex_);
+    follows_others_ = true;
     return stream_.handle();
   }
 
@@ -127,10 +142,15 @@ class CudaQueue final : public Queue {
   }
 
   bool reached(Ticket ticket) const override {
-    if (stream_.reached() < ticket) return false;
+    if (stream_.reached() < ticket) {
+      probe_.note_waiting([&] { return stream_.reached(); });
+      return false;
+    }
     output_.flush_through(ticket);
     return true;
   }
+
+  bool wants_idle_for_copies() const override { return set_.residence_.is_shared(); }
 
   void sleep(Ticket ticket, std::chrono::nanoseconds limit) override {
     if (stream_.reached() >= ticket) return;
@@ -162,6 +182,8 @@ class CudaQueue final : public Queue {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) stream_.dismiss_dispatcher();
   }
 
+  bool is_idle() const { return stream_.reached() >= last_ticket_.load(std::memory_order_relaxed); }
+
   void quiesce() {
     dismiss_dispatcher();
     api().stream_synchronize(stream_.unordered_handle());
@@ -188,6 +210,7 @@ class CudaQueue final : public Queue {
     else
       submit(ticket);
     last_ticket_.store(ticket, std::memory_order_relaxed);
+    follows_others_ = false;
     return ticket;
   }
 
@@ -215,13 +238,15 @@ class CudaQueue final : public Queue {
   void launch_with_envelope(const Batch& batch, Ticket ticket) {
     const KernelDispatch& dispatch = *batch.dispatch;
     device::Parcel parcel;
-    EnvelopeWriter writer(parcel.envelope, dispatch.arguments());
+    const bool resides = dispatch.dispatcher != nullptr && stream_.may_reside();
+    EnvelopeWriter writer(parcel.envelope, dispatch.arguments(),
+                          resides ? max_resident_bytes : EnvelopeWriter::max_launched_bytes);
     if (!kernels_move_data_ || !writer.add_in(batch.in, batch.out.size())) move(batch.in, 0, Route::to_device);
     const bool reports = batch.out.empty() || (kernels_move_data_ && writer.add_out(batch.out));
     if (reports) parcel.envelope.ticket = ticket;
     parcel.envelope.timing = std::exchange(timing_, 0);
 
-    if (dispatch.dispatcher != nullptr && stream_.may_reside()) {
+    if (resides) {
       parcel.envelope.slot = dispatch.dispatcher_slot;
       stream_.post(*dispatch.dispatcher, parcel);
     } else {
@@ -246,25 +271,49 @@ class CudaQueue final : public Queue {
   }
 
   void move_only(const Batch& batch, Ticket ticket) {
-    if (batch.out.empty() && !batch.in.empty()) return move(batch.in, ticket, Route::to_device);
-    move(batch.in, 0, Route::to_device);
-    move(batch.out, ticket, Route::to_host);
+    if (batch.out.empty() && !batch.in.empty()) return move_alone(batch.in, ticket, Route::to_device);
+    move_alone(batch.in, 0, Route::to_device);
+    move_alone(batch.out, ticket, Route::to_host);
+  }
+
+  /// As `move`, where no region comes with it. On a shared GPU a kernel waits for its process's turn, and so does a
+  /// store by the stream. The copy engine does not, so there the host waits for that and reports the ticket itself.
+  void move_alone(std::span<const Transfer> transfers, Ticket ticket, Route route) {
+    const bool is_idle = ticket != 0 && stream_.reached() == ticket - 1 && !follows_others_;
+    const std::size_t bytes = total_bytes(transfers);
+    if (!wants_idle_for_copies() || transfers.size() > max_copies_by_engine || timing_ != 0) {
+      const bool probes = is_idle && !stream_.has_dispatcher() && bytes <= max_bytes_by_kernel && set_.are_idle();
+      move(transfers, ticket, route);
+      if (probes) probe_.start(ticket);
+      return;
+    }
+    for (const Transfer& transfer : transfers) api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
+    if (is_idle && bytes <= max_bytes_awaited)
+      signal_from_host(ticket);
+    else
+      signal(ticket);
+  }
+
+  std::size_t max_envelope_bytes(Route route) const {
+    if (!stream_.may_reside()) return EnvelopeWriter::max_launched_bytes;
+    return route == Route::within_device ? max_resident_bytes_within : max_resident_bytes;
   }
 
   /// Reports `ticket` afterwards, unless it is 0 because more of the batch follows.
   void move(std::span<const Transfer> transfers, Ticket ticket, Route route) {
     if (transfers.empty()) return signal(ticket);
     device::Parcel parcel;
-    EnvelopeWriter writer(parcel.envelope);
+    EnvelopeWriter writer(parcel.envelope, {},
+                          ticket != 0 ? max_envelope_bytes(route) : EnvelopeWriter::max_launched_bytes);
     if (!kernels_move_data_ || !(route == Route::to_device ? writer.add_in(transfers) : writer.add_out(transfers)))
-      return move_list(transfers, ticket);
+      return move_list(transfers, ticket, route);
     parcel.envelope.ticket = ticket;
     parcel.envelope.timing = std::exchange(timing_, 0);
     parcel.envelope.last = ticket == 0;
     stream_.post(set_.courier_, parcel);
   }
 
-  void move_list(std::span<const Transfer> transfers, Ticket ticket) {
+  void move_list(std::span<const Transfer> transfers, Ticket ticket, Route route) {
     device::MoveList list;
     list.mailbox = stream_.mailbox();
     list.tally = stream_.tally();
@@ -279,8 +328,9 @@ class CudaQueue final : public Queue {
       count = longest = 0;
     };
 
+    const std::size_t max_bytes = route == Route::within_device ? max_bytes_within_by_kernel : max_bytes_by_kernel;
     for (const Transfer& transfer : transfers) {
-      if (!kernels_move_data_ || transfer.bytes > max_bytes_by_kernel) {
+      if (!kernels_move_data_ || transfer.bytes > max_bytes) {
         api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
         continue;
       }
@@ -298,13 +348,17 @@ class CudaQueue final : public Queue {
     if (ticket == 0) return;
     if (number_ == bypass_queue) {
       // Only the copy engine is sure to be free of the kernel that is waiting for this.
-      api().stream_synchronize(stream_.handle());
-      __atomic_store_n(&stream_.mailbox()->reached, ticket, __ATOMIC_RELEASE);
+      signal_from_host(ticket);
     } else if (set_.stream_memory_operations_) {
       api().stream_write(stream_.handle(), address_of(&stream_.mailbox()->reached), ticket, 0);
     } else {
       post_empty(ticket, 0);
     }
+  }
+
+  void signal_from_host(Ticket ticket) {
+    api().stream_synchronize(stream_.handle());
+    __atomic_store_n(&stream_.mailbox()->reached, ticket, __ATOMIC_RELEASE);
   }
 
   /// Synchronising also makes the driver print what the kernel wrote before it died.
@@ -324,6 +378,8 @@ class CudaQueue final : public Queue {
   /// By ticket, for naming a fault. Longer than the driver lets a stream get.
   std::array<std::atomic<const Function*>, 4096> kernels_{};
   std::atomic<Ticket> last_ticket_ = 0;
+  bool follows_others_ = false;  ///< The stream may hold a wait that no ticket covers yet.
+  mutable TurnProbe probe_{set_.residence_};
 
   unsigned timing_ = 0;  ///< As in an envelope, for the next submission.
   std::array<bool, max_queries> is_bracketed_{};
@@ -345,6 +401,10 @@ std::unique_ptr<Queue> QueueSet::create(unsigned number) { return std::make_uniq
 void QueueSet::dismiss_dispatchers() noexcept {
   for (CudaQueue* const queue : queues_)
     if (queue != nullptr) queue->dismiss_dispatcher();
+}
+
+bool QueueSet::are_idle() const {
+  return std::ranges::all_of(queues_, [](const CudaQueue* queue) { return queue == nullptr || queue->is_idle(); });
 }
 
 void QueueSet::quiesce() {

@@ -29,6 +29,7 @@ class QueueSet {
 
   /// The oldest unfinished kernel of each queue: the driver does not say which one faulted.
   std::string suspects() const;
+  bool are_idle() const;
 
   const Context& context_;
   ResidencePolicy residence_;

@@ -41,9 +41,9 @@ ResidencePolicy::ResidencePolicy(int device) {
   if (!possible_) log(LogLevel::info, "no resident dispatcher: {}", reason);
 }
 
-bool ResidencePolicy::allows() const {
+bool ResidencePolicy::is_shared() const {
   const Clock::time_point until = banned_until_.load(std::memory_order_relaxed);
-  return possible_ && (until == Clock::time_point{} || Clock::now() >= until);
+  return until != Clock::time_point{} && Clock::now() < until;
 }
 
 void ResidencePolicy::note_interruption() {

@@ -43,6 +43,8 @@ class Stream {
   /// Launches a kernel that takes a parcel.
   void launch(const Function& function, const Geometry& geometry, device::Parcel& parcel, bool tallies = true);
 
+  /// It may have left meanwhile.
+  bool has_dispatcher() const { return resident_ != 0; }
   bool may_reside() const { return policy_.allows(); }
   /// Gives the parcel's envelope to the resident dispatcher if that is `dispatcher`, or if any will do because the
   /// envelope names no region. Otherwise launches `dispatcher` with it.

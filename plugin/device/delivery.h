@@ -10,31 +10,42 @@ extern "C" DEVICE_SHARED Envelope doorbell_envelope;
 
 DEVICE_INLINE Envelope& envelope() { return generic(doorbell_envelope); }
 
-/// Thread `index` of `count` copies its share. Two loads are in flight at a time, since one may cross the bus.
-template <class Unit>
+/// Thread `index` of `count` copies its share, with `depth` loads in flight, since each may cross the bus. No unit is
+/// read twice: reads of one host address take turns, at a trip over the bus each.
+template <class Unit, uint32_t depth>
 DEVICE_INLINE void copy_units(uint64_t to, uint64_t from, uint32_t bytes, uint32_t index, uint32_t count) {
   const uint32_t units = bytes / sizeof(Unit);
 #pragma nounroll
-  for (uint32_t first = index; first < units; first += 2 * count) {
-    const uint32_t second = min(first + count, units - 1);
-    const Unit a = load_fresh(reinterpret_cast<const Unit*>(from) + first);
-    const Unit b = load_fresh(reinterpret_cast<const Unit*>(from) + second);
-    reinterpret_cast<Unit*>(to)[first] = a;
-    if (first + count < units) reinterpret_cast<Unit*>(to)[second] = b;
+  for (uint32_t first = index; first < units; first += depth * count) {
+    Unit held[depth] = {};
+#pragma unroll
+    for (uint32_t i = 0; i < depth; ++i)
+      if (first + i * count < units) held[i] = load_fresh(reinterpret_cast<const Unit*>(from) + first + i * count);
+#pragma unroll
+    for (uint32_t i = 0; i < depth; ++i)
+      if (first + i * count < units) store_whole(reinterpret_cast<Unit*>(to) + first + i * count, held[i]);
   }
 }
 
+template <uint32_t depth = 2>
 DEVICE_INLINE void copy_share(uint64_t to, uint64_t from, uint32_t bytes, uint32_t index, uint32_t count) {
-  const auto alignment = static_cast<uint32_t>(to | from | bytes);
-  if (alignment % sizeof(Piece) == 0)
-    copy_units<Piece>(to, from, bytes, index, count);
-  else if (alignment % sizeof(uint32_t) == 0)
-    copy_units<uint32_t>(to, from, bytes, index, count);
-  else
-    copy_units<uint8_t>(to, from, bytes, index, count);
+  if ((to - from) % sizeof(Piece) == 0) {
+    // The bytes before the first whole piece and after the last go one to a thread, in the same trip.
+    const uint32_t head = min<uint32_t>(bytes, -to % sizeof(Piece));
+    const uint32_t body = (bytes - head) / sizeof(Piece) * sizeof(Piece);
+    const uint32_t edge = index < head ? index : index + body;
+    const uint8_t byte = edge < bytes ? load_fresh(reinterpret_cast<const uint8_t*>(from) + edge) : 0;
+    copy_units<Piece, depth>(to + head, from + head, body, index, count);
+    if (edge < bytes) reinterpret_cast<uint8_t*>(to)[edge] = byte;
+  } else if ((to | from | bytes) % sizeof(uint32_t) == 0) {
+    copy_units<uint32_t, depth>(to, from, bytes, index, count);
+  } else {
+    copy_units<uint8_t, 2>(to, from, bytes, index, count);
+  }
 }
 
 /// The whole block makes the moves. Each starts at another warp, so that their trips over the bus overlap.
+template <uint32_t depth = 2>
 DEVICE_INLINE void make_moves(uint32_t first_word, uint32_t count) {
   const uint32_t threads = warps() * warp_lanes;
   uint32_t index = warp() * warp_lanes + lane();
@@ -42,7 +53,7 @@ DEVICE_INLINE void make_moves(uint32_t first_word, uint32_t count) {
   for (uint32_t i = 0; i < count; ++i) {
     const Move& move = reinterpret_cast<const Move*>(envelope().words + first_word)[i];
     const uint64_t base = move.from < sizeof(Envelope) ? reinterpret_cast<uint64_t>(&envelope()) : 0;
-    copy_share(move.to, base + move.from, static_cast<uint32_t>(move.bytes), index, threads);
+    copy_share<depth>(move.to, base + move.from, static_cast<uint32_t>(move.bytes), index, threads);
     index = (index < warp_lanes ? index + threads : index) - warp_lanes;
   }
   sync_block();

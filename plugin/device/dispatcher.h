@@ -9,6 +9,9 @@ namespace doorbell::device {
 /// No trip over the bus takes this long, and no time slice given to another process is shorter.
 inline constexpr uint32_t interruption_nanoseconds = 400'000;
 
+/// In flight for each thread as it moves data. Unlike a region's teams, a dispatcher has registers to spare.
+inline constexpr uint32_t dispatcher_loads = 8;
+
 /// One warp looks once, and copies the envelope if all of it is there.
 DEVICE_INLINE bool fetch_envelope(const Mailbox* mailbox, uint32_t stamp) {
   const Piece piece = load_fresh(&mailbox->ring[stamp % Mailbox::slots][lane()]);
@@ -82,9 +85,9 @@ DEVICE_INLINE void dispatch(const Parcel& parcel, RunSlot run_slot) {
     const uint32_t timing = envelope().timing;
     const bool last = envelope().last != 0;
     if (first_thread()) note_start(parcel.mailbox, timing);
-    if (envelope().in_count != 0) make_moves(envelope().first_in, envelope().in_count);
+    if (envelope().in_count != 0) make_moves<dispatcher_loads>(envelope().first_in, envelope().in_count);
     if (envelope().slot != 0) run_slot(envelope().slot);
-    if (envelope().out_count != 0) make_moves(envelope().first_out, envelope().out_count);
+    if (envelope().out_count != 0) make_moves<dispatcher_loads>(envelope().first_out, envelope().out_count);
     sync_block();
     if (first_thread()) conclude(parcel.mailbox, ticket, timing);
     if (last) return;

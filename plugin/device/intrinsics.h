@@ -79,6 +79,17 @@ DEVICE_INLINE Piece load_fresh(const Piece* address) {
   return piece;
 }
 
+template <class T>
+DEVICE_INLINE void store_whole(T* address, T value) {
+  *address = value;
+}
+
+DEVICE_INLINE void store_whole(Piece* address, const Piece& piece) {
+  asm volatile("st.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(piece.data[0]), "r"(piece.data[1]), "r"(piece.data[2]),
+               "r"(piece.stamp), "l"(address)
+               : "memory");
+}
+
 /// Clang lets code name a shared variable's members only through an ordinary address.
 template <class T>
 DEVICE_INLINE T& generic(DEVICE_SHARED T& variable) {

@@ -184,6 +184,23 @@ TEST_F(Cuda, TheBypassQueueLaunchesNoKernel) {
   EXPECT_EQ(stand_in::counts().launches, before);
 }
 
+TEST_F(Cuda, OnASharedGpuCopiesGoByTheCopyEngine) {
+  const Started gpu;
+  stand_in::share_gpu();
+  std::vector<std::uint8_t> source(300_KiB, 1);
+  std::vector<std::uint8_t> on_device(source.size());
+  const auto copy = [&] {
+    return gpu.queue->copy({address_of(on_device.data()), address_of(source.data()), source.size()}, Route::to_device);
+  };
+  while (!gpu.queue->wants_idle_for_copies()) wait(*gpu.queue, copy());
+
+  const long launches = stand_in::counts().launches;
+  source.back() = 2;
+  EXPECT_TRUE(gpu.queue->reached(copy()));
+  EXPECT_EQ(on_device, source);
+  EXPECT_EQ(stand_in::counts().launches, launches);
+}
+
 TEST_F(Cuda, CopiesABlockInOneTransfer) {
   const Started gpu;
   std::array<char, 24> from{};

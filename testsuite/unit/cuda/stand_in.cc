@@ -26,7 +26,7 @@ struct {
   std::atomic<const char*> failed_call;
   std::atomic<int> devices = 1, context_number = 1;
   std::atomic<ComputeMode> mode;
-  std::atomic<bool> faulted, default_stream_busy;
+  std::atomic<bool> faulted, is_shared, default_stream_busy;
 } state;
 
 thread_local ContextHandle current_context = nullptr;
@@ -141,7 +141,7 @@ Counts counts() { return {state.calls, state.live_objects, state.launches, state
 
 void reset(int devices) {
   state.devices = devices;
-  state.faulted = state.default_stream_busy = false;
+  state.faulted = state.is_shared = state.default_stream_busy = false;
   state.mode = ComputeMode::shared;
   current_context = nullptr;
   state.failing_call = 0;
@@ -152,6 +152,7 @@ void fail_call(long calls_from_now) { state.failing_call = state.calls + calls_f
 std::string failed_call() { return state.failed_call != nullptr ? state.failed_call.load() : ""; }
 void lend_exclusively() { state.mode = ComputeMode::exclusive_process; }
 void occupy_default_stream() { state.default_stream_busy = true; }
+void share_gpu() { state.is_shared = true; }
 bool default_stream_is_busy() { return state.default_stream_busy; }
 
 }  // namespace doorbell::stand_in
@@ -282,6 +283,11 @@ ENTRY cuLaunchKernel(const std::string* name, unsigned x, unsigned y, unsigned, 
   else if (bytes == sizeof(device::Parcel))
     work = [resides = name->starts_with("doorbell_"), parcel = *static_cast<const device::Parcel*>(extra[1])] {
       stand_in::serve(parcel, resides);
+    };
+  if (state.is_shared)
+    work = [work] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      work();
     };
   IN_CONTEXT(++state.launches; stream->push(work));
 }

@@ -29,5 +29,7 @@ DOORBELL_API void lend_exclusively();
 /// Holds up the default stream, as the program's own kernel would, for one query.
 DOORBELL_API void occupy_default_stream();
 DOORBELL_API bool default_stream_is_busy();
+/// Makes each kernel wait for a time slice, until the next reset.
+DOORBELL_API void share_gpu();
 
 }  // namespace doorbell::stand_in
