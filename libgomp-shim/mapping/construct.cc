@@ -324,6 +324,9 @@ void Construct::Return::operator()(Construct* construct) const noexcept {
 void Construct::run() { execution_->run(); }
 
 void Construct::run_exit() {
+  // A region that only hands device addresses to a library, often in an inner loop, has nothing to undo.
+  const auto is_address = [](const Item& item) { return item.kind == Item::Kind::address; };
+  if (std::ranges::all_of(items, is_address) && !observed()) return;
   action_ = Action::exit;
   undoes_entry_ = true;
   execution_->run();
