@@ -14,7 +14,7 @@ testsuite_unit_cuda_cuda_test_SOURCES = \
 testsuite_unit_cuda_cuda_test_LDADD = testsuite/unit/cuda/libcuda.la plugin/libruntime.la $(GTEST_LIBS)
 
 .PHONY: check-cuda-address
-check-cuda-address: testsuite/unit/cuda/libcuda.la plugin/libruntime.la
+check-cuda-address: testsuite/unit/cuda/libcuda.la stage
 	@LD_LIBRARY_PATH=testsuite/unit/cuda/.libs $(srcdir)/testsuite/run-sanitized cuda address '$(sanitized_compiler)' \
 	  'testsuite/unit/cuda/.libs/libcuda.so $(rest_of_runtime)' \
 	  $(filter plugin/cuda/%.cc,$(plugin_libruntime_la_SOURCES)) $(testsuite_unit_cuda_cuda_test_SOURCES)

@@ -24,7 +24,7 @@ testsuite/unit/hsa/kernels.hsaco: testsuite/unit/hsa/kernels.cc
 
 # The simulator must come before ROCr, whose calls it takes. ROCr has small leaks of its own, and the tests count ours.
 .PHONY: check-hsa-address
-check-hsa-address: simulator/libdoorbell-sim.la testsuite/unit/hsa/libwatched-rocr.la testsuite/unit/hsa/kernels.hsaco plugin/libruntime.la
+check-hsa-address: testsuite/unit/hsa/libwatched-rocr.la testsuite/unit/hsa/kernels.hsaco stage
 	@ASAN_OPTIONS=detect_leaks=0 LD_LIBRARY_PATH=simulator/.libs:testsuite/unit/hsa/.libs $(srcdir)/testsuite/run-sanitized hsa address '$(sanitized_compiler)' \
 	  '-Wl,--no-as-needed simulator/.libs/libdoorbell-sim.so testsuite/unit/hsa/.libs/libwatched-rocr.so $(rest_of_runtime)' \
 	  $(filter %.cc,$(filter plugin/hsa/%,$(plugin_libruntime_la_SOURCES)) $(testsuite_unit_hsa_hsa_test_SOURCES))

@@ -243,14 +243,15 @@ void overrun_a_stack() {
       std::_Exit(0);
     }
   };
-  write_at(7_KiB - 8);
-  write_at(7_KiB);
+  constexpr std::size_t fence = 8_KiB - FencedStacks::tail_bytes;
+  write_at(fence - 8);
+  write_at(fence);
 }
 
 TEST(HsaQueueDeathTest, AWriteToAStacksFenceIsAnOverflow) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(overrun_a_stack(), testing::ExitedWithCode(0),
-              "at 7168: kernel append_digit faulted on .*: stack overflow; THE_SIZE raises");
+              "at 6656: kernel append_digit faulted on .*: stack overflow; THE_SIZE raises");
 }
 
 TEST(HsaQueueDeathTest, AFaultNamesTheKernelAndLosesTheDevice) {

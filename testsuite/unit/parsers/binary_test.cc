@@ -5,7 +5,7 @@
 #include <cstring>
 #include <filesystem>
 
-#include "plugin/cuda/code_cache.h"
+#include "plugin/core/code_cache.h"
 #include "plugin/cuda/cubin.h"
 #include "plugin/images/bundle.h"
 #include "plugin/images/clang_code.h"
@@ -123,7 +123,7 @@ TEST_F(Damaged, Cubins) {
 TEST_F(Damaged, CacheEntriesAreReadWholeOrNotAtAll) {
   setenv("XDG_CACHE_HOME", folder.file("").c_str(), 1);
   const std::string_view source = "source", code = "what it was compiled to";
-  const cuda::CachedCode entry({&source, 1}, "");
+  const CachedCode entry({&source, 1}, "");
   entry.write(code);
   const std::string path = std::filesystem::directory_iterator(folder.file("doorbell"))->path();
   const std::string intact(tools::MappedFile(path).bytes());
