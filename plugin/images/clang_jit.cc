@@ -18,6 +18,7 @@
 #include "plugin/core/descriptor.h"
 #include "plugin/core/error.h"
 #include "plugin/core/settings.h"
+#include "plugin/images/target_id.h"
 
 namespace doorbell {
 namespace {
@@ -193,7 +194,8 @@ std::string compile_bitcode(const ClangCode& code, const DeviceInfo& device) {
   const std::string own = device.target.substr(0, device.target.find(':'));
   std::string processor = function_attribute(llvm, module, "target-cpu");
   if (processor.empty()) processor = own;
-  if (is_amd && processor != own)
+  const Processor* const known = find_processor(own);
+  if (is_amd && processor != own && (!known || processor != known->generic))
     fail("the device is {0} but the program's bitcode is for {1}; build it with --offload-arch={0}", own, processor);
   const std::string features = function_attribute(llvm, module, "target-features");
 
