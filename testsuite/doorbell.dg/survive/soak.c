@@ -55,9 +55,12 @@ int main(void) {
   const long regions = length ? atol(length) : 40000;
   const double start = omp_get_wtime();
   struct holdings warm = {0}, now = {0};
+  int parts_that_grew = 0;
   for (int part = 1; part <= PARTS; part++) {
     run_regions(regions / PARTS);
+    const long heap_before = now.heap_bytes;
     now = holdings();
+    parts_that_grew += part > WARM_PARTS && now.heap_bytes - heap_before > 64L << 10;
     if (part == WARM_PARTS) warm = now;
     printf("%9ld regions, %5.0f s: heap %ld KiB, resident %ld KiB, %ld descriptors, %ld threads\n",
            part * (regions / PARTS), omp_get_wtime() - start, now.heap_bytes >> 10, now.resident_bytes >> 10,
@@ -65,8 +68,8 @@ int main(void) {
     fflush(stdout);
   }
   /* A queue or a staging buffer that the first parts never needed may yet be made. The smallest leak would be 32 bytes
-     a region. On the host device a queue is a thread, for which libomp takes over a MiB. */
-  const long allowed_kib = 768 + (now.threads > warm.threads ? 1536 * (now.threads - warm.threads) : 0);
-  CHECK(now.heap_bytes - warm.heap_bytes < allowed_kib << 10 && now.resident_bytes - warm.resident_bytes < 64L << 20);
+     a region. On the host device those come from the heap, MiBs at a time, but a leak would show in every part. */
+  CHECK(parts_that_grew <= (PARTS - WARM_PARTS) / 2);
+  CHECK(now.heap_bytes - warm.heap_bytes < 16L << 20 && now.resident_bytes - warm.resident_bytes < 64L << 20);
   CHECK(now.descriptors - warm.descriptors <= RUNTIME_QUEUES && now.threads - warm.threads <= RUNTIME_QUEUES);
 }
