@@ -5,6 +5,8 @@
 /* { dg-options "-Wl,--allow-shlib-undefined" } */
 /* { dg-case processes } */
 /* { dg-case cycles } */
+/* On a GPU that is shared, each of its launches waits for a time slice. */
+/* { dg-alone { gpu } } */
 /* { dg-case mistakes } */
 #include <dlfcn.h>
 #include <sys/socket.h>
