@@ -40,7 +40,7 @@ unsigned gcc_requirements(const ElfFile& host) {
   return 0;
 }
 
-unsigned clang_requirements(const ElfFile& host) {
+bool clang_requires_shared_memory(const ElfFile& host) {
   struct Layout {
     const char* section;
     std::size_t bytes, flags, data;
@@ -51,9 +51,9 @@ unsigned clang_requirements(const ElfFile& host) {
     for (std::size_t at = 0; at < entries.size(); at += layout.bytes)
       if ((number_at<std::uint32_t>(entries, at + layout.flags) & requires_entry) != 0 &&
           (number_at<std::uint32_t>(entries, at + layout.data) & shared_memory) != 0)
-        return gcc_requires::unified_shared_memory;
+        return true;
   }
-  return 0;
+  return false;
 }
 
 }  // namespace
@@ -93,7 +93,7 @@ void OffloadFile::read_gcc_code(const ElfFile& host) {
 }
 
 void OffloadFile::read_clang_code(const ElfFile& host) {
-  requirements_ |= clang_requirements(host);
+  clang_shares_memory_ = clang_requires_shared_memory(host);
   for (const std::uint16_t machine : {elf_machine_amdgpu, elf_machine_cuda, elf_machine_x86_64}) {
     for (const ElfFile& object : find_embedded_objects(contents_of(host, ".llvm.offloading"), machine)) {
       const ClangCode& code = clang_codes_.emplace_back(object.bytes());
@@ -119,6 +119,8 @@ Verdict OffloadFile::verdict(const DeviceInfo& device) const {
   if (verdict.runs && !clang_codes_.empty()) {
     const std::optional<std::string> mismatch = clang_code_mismatch(clang_codes_, device);
     verdict = {!mismatch, mismatch ? *mismatch : best_clang_code(clang_codes_, device)->target};
+    if (verdict.runs && clang_shares_memory_ && !device.reaches_pageable_memory)
+      verdict.detail += ", but shares only managed and pinned memory";
   }
   if (const auto unmet = unmet_requirement(requirements_, device); verdict.runs && unmet) return {false, *unmet};
   return verdict;

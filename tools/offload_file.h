@@ -51,6 +51,7 @@ class OffloadFile {
   PtxNeeds ptx_needs_;
   std::vector<ClangCode> clang_codes_;
   unsigned requirements_ = 0;  ///< As GCC's mask.
+  bool clang_shares_memory_ = false;
 };
 
 /// The shared libraries that the loader would load for it.

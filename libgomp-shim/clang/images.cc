@@ -137,7 +137,7 @@ class ProgramImage final : public mapping::Image {
   std::vector<ClangCode> codes_;
   std::vector<ClangEntry> entries_;
   std::optional<std::uint64_t> required_;
-  mapping::Requirements requirements_;
+  mapping::Requirements requirements_{.managed_memory_suffices = true};
 };
 
 struct Registered {

@@ -84,6 +84,7 @@ class Registry {
     const std::lock_guard lock(images_mutex_);
     images_.push_back(&image);
     shared_memory_ |= requirements.shared_memory;
+    pageable_memory_ |= requirements.shared_memory && !requirements.managed_memory_suffices;
     ++revision_;
   }
 
@@ -135,6 +136,7 @@ class Registry {
   struct Snapshot {
     std::vector<Image*> images;
     bool shared_memory;
+    bool pageable_memory;
     unsigned revision;
   };
 
@@ -147,7 +149,7 @@ class Registry {
 
   Snapshot snapshot() {
     const std::lock_guard lock(images_mutex_);
-    return {images_, shared_memory_, revision_};
+    return {images_, shared_memory_, pageable_memory_, revision_};
   }
 
   static bool runs(const Image& image, const DeviceInfo& device) {
@@ -156,7 +158,7 @@ class Registry {
 
   /// Nothing if the device can run one of the images, or if there is none.
   static std::optional<std::string> why_unfit(const DeviceInfo& device, const Snapshot& state) {
-    if (state.shared_memory && !device.reaches_pageable_memory)
+    if (state.pageable_memory && !device.reaches_pageable_memory)
       return fmt::format("the program requires unified shared memory, but {} ({}) cannot reach pageable memory",
                          device.name, device.target);
     std::optional<std::string> reason;
@@ -215,6 +217,11 @@ class Registry {
     const bool first_use = target.loaded_revision_ == 0;
     if (first_use) {
       target.table().shared_memory = state.shared_memory;
+      if (state.shared_memory && !target.device().info().reaches_pageable_memory)
+        log(LogLevel::warn,
+            "the program requires unified shared memory, but device {} reaches only managed and pinned memory; "
+            "a kernel that touches any other will fault",
+            target.number());
       pthread_atfork(nullptr, nullptr, [] { instance().after_fork(); });
       target.device().backend();
       if (observed()) publish(&Observer::device_numbered, {target.device(), target.number()});
@@ -286,6 +293,7 @@ class Registry {
   std::mutex images_mutex_;
   std::vector<Image*> images_;
   bool shared_memory_ = false;
+  bool pageable_memory_ = false;
 
   /// Taken before `images_mutex_`. Recursive, because a device constructor may end the process.
   std::recursive_mutex loading_mutex_;

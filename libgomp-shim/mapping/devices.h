@@ -59,6 +59,8 @@ class DOORBELL_API LoadedImage {
 /// What `#pragma omp requires` asks of every device.
 struct Requirements {
   bool shared_memory = false;  ///< `unified_shared_memory` or `self_maps`: what is not present is used in place.
+  /// The program accepts a device that reaches only managed and pinned memory, as under LLVM's runtime.
+  bool managed_memory_suffices = false;
 };
 
 /// Device code that an executable or a library has registered. It may hold code for several targets.

@@ -35,8 +35,8 @@ if needs 'GCC for sm_80' doorbell cc --arch=sm_80 gcc -O2 -fopenmp "$support/eve
   falls_back 'no code for the simulator' 'no code for AMD GPUs' doorbell run --device=sim ./nvidia
 fi
 
-# GCC 12 does not compile the clause.
+# GCC 12 does not compile the clause, and Clang's programs keep the device, as under LLVM's runtime.
 if needs 'Clang for gfx906' doorbell cc --arch=gfx906 clang-19 -O2 -fopenmp "$support/shared-memory.c" -o shared; then
-  falls_back 'an unmet requires' 'requires unified.shared.memory' doorbell run --device=sim ./shared
-  expect 'info sees it too' 1 'cannot run it: the program requires unified_shared_memory' doorbell info --device=sim shared
+  expect 'an unmet requires' 134 'requires unified shared memory.*will fault.*a host pointer' doorbell run --device=sim ./shared
+  expect 'info sees it too' 0 'runs gfx906, but shares only managed and pinned memory' doorbell info --device=sim shared
 fi
