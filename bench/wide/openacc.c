@@ -130,7 +130,7 @@ void points(void) {
   ladder("update_self", enter, update_self, leave, 8, 32L * MiB);
   ladder("create_delete", clear, create_delete, drop, 20L * KiB, 3L * MiB);
   small_and_large("parallel_loop", enter, loop, leave, 1024, 4L * MiB);
-  small_and_large("kernels_loop", enter, kernels_loop, leave, 1024, 4L * MiB);
+  small_and_large("kernels_loop", enter, kernels_loop, leave, 1024, 65536); /* GCC runs it in one thread. */
   small_and_large("reduction", enter_ones, sum, leave, 1024, 4L * MiB);
   small_and_large("collapse", enter_square, collapse, leave_square, 32, 2048);
   small_and_large("gang_vector", enter_square, gang_vector, leave_square, 32, 2048);

@@ -53,6 +53,10 @@ class Queue {
   virtual Ticket copy(const Transfer& transfer, Route route) = 0;
   /// Within the device, where both sides are known to be live allocations, so that a kernel may make the copy.
   virtual Ticket copy_own_memory(const Transfer& transfer) { return copy(transfer, Route::within_device); }
+  /// Whether the driver can stage a copy itself, on the calling thread. Only then is `copy_by_driver` called.
+  virtual bool takes_pageable_memory() const { return false; }
+  /// Either side may be pageable. It may block until the queue has emptied and the copy is done.
+  virtual Ticket copy_by_driver(const Transfer& /*transfer*/) { return 0; }
   virtual Ticket copy_block(const BlockTransfer& transfer, Route route) = 0;
   virtual Ticket fill(DeviceRange range, std::uint8_t value) = 0;
 

@@ -101,6 +101,7 @@ class Record final : private LaunchResources {
   void await_earlier_work();
   void submit_steps(std::vector<Step>& steps);
   void submit_step(const Copy& copy);
+  void stage(const Copy& copy);
   void submit_step(const BlockCopy& copy);
   void submit_step(const Fill& fill);
   /// Returns with the queue's submission lock still held.

@@ -98,16 +98,29 @@ void Record::submit_step(const Copy& copy) {
     const Fence copied = submitter_.copy(transfer, route);
     if (!inward && observed()) submitter_.wait(copied);
   } else {
-    // A copy that takes many buffers must not sit on them behind a long kernel. Observers want to see that wait too.
-    if (transfer.bytes > 2 * tuning::staging_buffer || (!inward && observed()) ||
-        submitter_.channel().queue->wants_idle_for_copies())
-      await_earlier_work();
-    if (inward)
-      engine_.stager.copy_to_device(submitter_, transfer);
-    else
-      engine_.stager.copy_to_host(submitter_, transfer);
+    stage(copy);
   }
   if (!inward && observed()) publish_transfer(&Observer::transfer_contents, transfer, route);
+}
+
+void Record::stage(const Copy& copy) {
+  const auto& [transfer, route] = copy;
+  const bool inward = route == Route::to_device;
+  Channel& channel = submitter_.channel();
+  const bool suits_driver = transfer.bytes >= (inward ? tuning::min_driver_copy_in : tuning::min_driver_copy_out) &&
+                            usable_cores() == 1 && channel.queue->takes_pageable_memory();
+  // A copy that takes many buffers must not sit on them behind a long kernel. Observers want to see that wait too.
+  if (transfer.bytes > 2 * tuning::staging_buffer || (!inward && observed()) || suits_driver ||
+      channel.queue->wants_idle_for_copies())
+    await_earlier_work();
+
+  // The driver would block behind anything else, and meanwhile this thread could serve no kernel.
+  if (suits_driver && channel.reached(channel.last_ticket) && !submitter_.shares_a_stream() && !engine_.gate.pending())
+    submitter_.wait(submitter_.copy_by_driver(transfer, route));
+  else if (inward)
+    engine_.stager.copy_to_device(submitter_, transfer);
+  else
+    engine_.stager.copy_to_host(submitter_, transfer);
 }
 
 void Record::submit_step(const BlockCopy& copy) {

@@ -10,7 +10,7 @@
 
 namespace doorbell {
 
-static_assert(tuning::min_chunk % tuning::piece == 0 && std::has_single_bit(tuning::min_chunk) &&
+static_assert(tuning::min_chunk / 2 % tuning::piece == 0 && std::has_single_bit(tuning::min_chunk) &&
               std::has_single_bit(tuning::staging_buffer));
 
 /// The buffers that one copy has to itself, cut into slots of one chunk each.
@@ -31,10 +31,11 @@ class Stager::Ring {
   }
 
   RingCopy lay_out(DeviceAddress host, std::size_t bytes, bool into_ring) {
-    const std::size_t chunk_bytes =
-        bytes <= tuning::min_chunk
-            ? tuning::piece
-            : std::clamp(std::bit_floor(bytes / tuning::chunks_per_copy), tuning::min_chunk, tuning::staging_buffer);
+    const bool is_halved =
+        !into_ring && bytes <= tuning::min_chunk && !submitter_.channel().queue->wants_idle_for_copies();
+    const std::size_t chunk_bytes = is_halved ? tuning::min_chunk / 2
+                                              : std::clamp(std::bit_floor(bytes / tuning::chunks_per_copy),
+                                                           tuning::min_chunk, tuning::staging_buffer);
     RingCopy copy{.host = host, .bytes = bytes, .into_ring = into_ring, .chunk_bytes = chunk_bytes};
     const std::size_t wanted = std::min(copy.chunks(), RingCopy::max_slots);
     while (copy.slot_count < wanted && count_ < buffers_.size()) {

@@ -101,6 +101,12 @@ Fence Submitter::copy(const Transfer& transfer, Route route) {
                [&](Queue& queue) { return is_own ? queue.copy_own_memory(transfer) : queue.copy(transfer, route); });
 }
 
+Fence Submitter::copy_by_driver(const Transfer& transfer, Route route) {
+  const auto locked = lock();
+  return issue([&] { return span(kind_of(route), transfer.bytes); },
+               [&](Queue& queue) { return queue.copy_by_driver(transfer); });
+}
+
 Fence Submitter::copy_block(const BlockTransfer& transfer, Route route) {
   const auto locked = lock();
   return issue([&] { return span(kind_of(route), transfer.row_bytes * transfer.rows * transfer.slices); },

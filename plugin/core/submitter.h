@@ -38,6 +38,7 @@ class Submitter {
 
   /// These take the lock themselves.
   Fence copy(const Transfer& transfer, Route route);
+  Fence copy_by_driver(const Transfer& transfer, Route route);
   Fence copy_block(const BlockTransfer& transfer, Route route);
   Fence fill(DeviceRange range, std::uint8_t value);
 

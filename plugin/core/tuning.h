@@ -56,7 +56,7 @@ inline constexpr std::size_t staging_buffer = 4_MiB;
 inline constexpr unsigned max_staging_buffers = 24;
 inline constexpr unsigned staging_buffers_per_copy = 6;
 /// A copy is cut into about this many transfers, of a power of two between `min_chunk` and `staging_buffer`. One
-/// that would be a single transfer goes piece by piece, so that the host's work and the device's still overlap.
+/// to the host that would be a single transfer is halved, so that the host's work and the device's still overlap.
 inline constexpr std::size_t chunks_per_copy = 4;
 inline constexpr std::size_t min_chunk = 256_KiB;
 /// What one thread copies at a time. It divides `min_chunk`.
@@ -68,6 +68,11 @@ inline constexpr std::chrono::nanoseconds copy_thread_linger = 500us;
 /// A copy this large is written past the caches when it has fewer helpers than that. With all of them the bus is the
 /// limit, and the copy engine is faster for finding the ring in the cache.
 inline constexpr std::size_t min_streaming_copy = 16_MiB;
+
+/// A process with one core leaves copies of these sizes to a driver that can stage them. CUDA's is then a quarter
+/// faster.
+inline constexpr std::size_t min_driver_copy_in = 512_KiB;
+inline constexpr std::size_t min_driver_copy_out = 2_MiB;
 
 // Waiting.
 

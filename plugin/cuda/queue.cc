@@ -19,10 +19,10 @@ namespace {
 
 /// Up to here a kernel is done before the copy engine has got going.
 constexpr std::size_t max_bytes_by_kernel = 512_KiB;
-constexpr std::size_t max_bytes_within_by_kernel = 4_MiB;
-/// Up to here a resident dispatcher, which is one block, is done before a launch would be.
-constexpr std::size_t max_resident_bytes = 128_KiB;
-constexpr std::size_t max_resident_bytes_within = 256_KiB;
+/// Up to here a resident dispatcher is done before a launch would be. Being one block, it reads the host at about
+/// 6 GB/s and writes it at 10.
+constexpr std::size_t max_resident_bytes_in = 64_KiB;
+constexpr std::size_t max_resident_bytes_out = 128_KiB;
 /// The driver takes longer over more copies than a kernel waits for its turn.
 constexpr std::size_t max_copies_by_engine = 128;
 /// A submission may block for as long as this much takes, which is less than that wait.
@@ -85,8 +85,14 @@ class CudaQueue final : public Queue {
   }
 
   Ticket copy(const Transfer& transfer, Route route) override {
+    if (route != Route::to_device && route != Route::to_host) return copy_by_driver(transfer);
+    return submission([&](Ticket ticket) { move_alone({&transfer, 1}, ticket, route); });
+  }
+
+  bool takes_pageable_memory() const override { return true; }
+
+  Ticket copy_by_driver(const Transfer& transfer) override {
     return submission([&](Ticket ticket) {
-      if (route == Route::to_device || route == Route::to_host) return move_alone({&transfer, 1}, ticket, route);
       api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
       signal(ticket);
     });
@@ -240,7 +246,7 @@ class CudaQueue final : public Queue {
     device::Parcel parcel;
     const bool resides = dispatch.dispatcher != nullptr && stream_.may_reside();
     EnvelopeWriter writer(parcel.envelope, dispatch.arguments(),
-                          resides ? max_resident_bytes : EnvelopeWriter::max_launched_bytes);
+                          resides ? max_resident_bytes_in : EnvelopeWriter::max_launched_bytes);
     if (!kernels_move_data_ || !writer.add_in(batch.in, batch.out.size())) move(batch.in, 0, Route::to_device);
     const bool reports = batch.out.empty() || (kernels_move_data_ && writer.add_out(batch.out));
     if (reports) parcel.envelope.ticket = ticket;
@@ -296,7 +302,8 @@ class CudaQueue final : public Queue {
 
   std::size_t max_envelope_bytes(Route route) const {
     if (!stream_.may_reside()) return EnvelopeWriter::max_launched_bytes;
-    return route == Route::within_device ? max_resident_bytes_within : max_resident_bytes;
+    if (route == Route::within_device) return max_bytes_by_kernel;
+    return route == Route::to_device ? max_resident_bytes_in : max_resident_bytes_out;
   }
 
   /// Reports `ticket` afterwards, unless it is 0 because more of the batch follows.
@@ -306,14 +313,14 @@ class CudaQueue final : public Queue {
     EnvelopeWriter writer(parcel.envelope, {},
                           ticket != 0 ? max_envelope_bytes(route) : EnvelopeWriter::max_launched_bytes);
     if (!kernels_move_data_ || !(route == Route::to_device ? writer.add_in(transfers) : writer.add_out(transfers)))
-      return move_list(transfers, ticket, route);
+      return move_list(transfers, ticket);
     parcel.envelope.ticket = ticket;
     parcel.envelope.timing = std::exchange(timing_, 0);
     parcel.envelope.last = ticket == 0;
     stream_.post(set_.courier_, parcel);
   }
 
-  void move_list(std::span<const Transfer> transfers, Ticket ticket, Route route) {
+  void move_list(std::span<const Transfer> transfers, Ticket ticket) {
     device::MoveList list;
     list.mailbox = stream_.mailbox();
     list.tally = stream_.tally();
@@ -328,9 +335,8 @@ class CudaQueue final : public Queue {
       count = longest = 0;
     };
 
-    const std::size_t max_bytes = route == Route::within_device ? max_bytes_within_by_kernel : max_bytes_by_kernel;
     for (const Transfer& transfer : transfers) {
-      if (!kernels_move_data_ || transfer.bytes > max_bytes) {
+      if (!kernels_move_data_ || transfer.bytes > max_bytes_by_kernel) {
         api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
         continue;
       }
