@@ -11,7 +11,8 @@ constexpr std::uint64_t minus_one = ~std::uint64_t{0};
 std::uint64_t mask_of(unsigned bits) { return bits >= 64 ? minus_one : (std::uint64_t{1} << bits) - 1; }
 
 std::int64_t with_sign(std::uint64_t number, unsigned bits) {
-  return static_cast<std::int64_t>((number >> (bits - 1) & 1) != 0 ? number | ~mask_of(bits) : number);
+  return static_cast<std::int64_t>((number & mask_of(bits) & ~(mask_of(bits) >> 1)) != 0 ? number | ~mask_of(bits)
+                                                                                         : number);
 }
 
 bool is_integer_type(std::string_view type) { return width_of(type) != 0 && !type.starts_with('f'); }

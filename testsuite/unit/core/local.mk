@@ -16,10 +16,6 @@ rest_of_runtime = plugin/.libs/libruntime.a $(GTEST_LIBS) $(plugin_libruntime_la
 .PHONY: check-sanitizers check-core-thread check-core-address
 check-sanitizers: check-core-thread check-core-address check-cuda-address check-hsa-address check-parsers
 check-core-thread check-core-address:
-	@$(srcdir)/testsuite/run-sanitized core $(@:check-core-%=%) '$(sanitized_compiler)' '$(GTEST_LIBS) $(FMT_LIBS) $(FFI_LIBS)' \
-.PHONY: check-sanitizers
-check-sanitizers:
-	@$(srcdir)/testsuite/run-sanitized '$(CXX) -std=c++20 -pthread -I. $(AM_CPPFLAGS)' \
-	  '$(GTEST_LIBS) $(FMT_LIBS) $(FFI_LIBS) $(XXHASH_LIBS)' \
+	@$(srcdir)/testsuite/run-sanitized core $(@:check-core-%=%) '$(sanitized_compiler)' '$(GTEST_LIBS) $(FMT_LIBS) $(FFI_LIBS) $(XXHASH_LIBS)' \
 	  $(filter %.cc,$(filter plugin/core/% plugin/host/%,$(plugin_libruntime_la_SOURCES)) $(testsuite_unit_core_core_test_SOURCES) \
 	    $(libgomp_shim_libmapping_la_SOURCES) $(testsuite_unit_mapping_mapping_test_SOURCES))
