@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "plugin/core/error.h"
+#include "plugin/core/fatal_signal.h"
 #include "plugin/core/log.h"
 
 /// Defines one of libomptarget's entry points.
@@ -19,9 +20,8 @@ auto guarded(const Body& body) noexcept {
   try {
     return body();
   } catch (const std::exception& error) {
-    std::fflush(nullptr);
-    print_message(error.what());
-    std::abort();
+    abort_on_fatal_errors();
+    fatal(error.what());
   }
 }
 

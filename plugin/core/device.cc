@@ -1,6 +1,7 @@
 #include "plugin/core/device.h"
 
 #include "plugin/core/engine.h"
+#include "plugin/core/fatal_signal.h"
 #include "plugin/core/log.h"
 #include "plugin/core/session.h"
 
@@ -28,9 +29,10 @@ bool Device::started() const { return engine_.load(std::memory_order_acquire) !=
 bool Device::lost() const { return in_forked_child || (started() && engine_.load()->lost()); }
 
 bool Device::may_be_tidied() {
+  if (in_signal_handler()) return note_exit_from_signal_handler(), false;
   Engine* const engine = running();
   if (engine != nullptr && engine->backend->was_reset()) engine->forsake("the program has reset the device");
-  return !lost() && !in_signal_handler();
+  return !lost();
 }
 
 Engine* Device::running() const {

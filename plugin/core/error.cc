@@ -13,11 +13,15 @@ namespace doorbell {
 
 namespace {
 std::atomic<bool> aborts{false};
+std::atomic<pid_t> interrupted_thread{0};
 }  // namespace
 
 void abort_on_fatal_errors() { aborts = true; }
 
+void note_exit_from_signal_handler() { interrupted_thread = gettid(); }
+
 void fatal(std::string_view message) {
+  while (interrupted_thread != 0 && interrupted_thread != gettid()) pause();
   static std::atomic<pid_t> ending_thread{0};
   pid_t first = 0;
   if (ending_thread.compare_exchange_strong(first, gettid())) {
