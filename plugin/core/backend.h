@@ -29,6 +29,7 @@ struct NativeHandles {
 struct DeviceLimits {
   std::size_t stack_bytes = 0;
   std::size_t heap_bytes = 0;
+  bool prints = false;  ///< The program's own code does, and so may send the driver a flood.
 };
 
 /// One started device. Every member may be called from any thread.

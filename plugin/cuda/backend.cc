@@ -1,5 +1,6 @@
 #include "plugin/cuda/backend.h"
 
+#include "plugin/core/log.h"
 #include "plugin/cuda/foreign_code.h"
 #include "plugin/cuda/module.h"
 #include "plugin/cuda/queue.h"
@@ -72,6 +73,7 @@ class CudaBackend final : public Backend {
     context_.enter();
     raise_limit(Limit::stack_bytes, limits.stack_bytes);
     raise_limit(Limit::heap_bytes, limits.heap_bytes);
+    if (limits.prints) make_room_for_output();
   }
 
   std::unique_ptr<Queue> create_queue(unsigned number) override { return queues_.create(number); }
@@ -121,6 +123,16 @@ class CudaBackend final : public Backend {
     std::size_t current = 0;
     api().limit(&current, limit);
     if (wanted > current) api().set_limit(limit, wanted);
+  }
+
+  /// The driver keeps output in a ring until the kernel ends, a KiB for each call, and a flood overwrites its own
+  /// start. The ring can grow only before the first kernel that prints.
+  static void make_room_for_output() {
+    try {
+      raise_limit(Limit::output_bytes, 256_MiB);
+    } catch (const DriverError& error) {
+      log(LogLevel::info, "the room for kernels' output stays as it is: {}", error.what());
+    }
   }
 
   Context context_;

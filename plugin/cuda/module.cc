@@ -1,6 +1,5 @@
 #include "plugin/cuda/module.h"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "plugin/core/code_cache.h"
@@ -76,25 +75,11 @@ std::string load_ptx(const Context& context, std::span<const std::string_view> p
   return cubin;
 }
 
-/// The driver keeps output in a ring until the kernel ends, and a flood overwrites its own start. The ring can grow
-/// only before the first kernel that prints.
-void make_room_for_output(std::span<const std::string_view> parts) {
-  constexpr std::size_t wanted = 256_MiB;
-  const auto prints = [](std::string_view part) { return part.find("vprintf") != std::string_view::npos; };
-  if (std::ranges::none_of(parts, prints)) return;
-  std::size_t current = 0;
-  api().limit(&current, Limit::output_bytes);
-  if (current >= wanted) return;
-  if (const Result result = api().set_limit.unchecked(Limit::output_bytes, wanted); result != Result::success)
-    log(LogLevel::info, "a kernel's output is limited to {} bytes: {}", current, describe(result));
-}
-
 class CudaModule final : public Module {
  public:
   CudaModule(const Context& context, std::span<const std::string_view> parts, std::function<void()> before_unloading)
       : context_(context), before_unloading_(std::move(before_unloading)) {
     context_.enter();
-    make_room_for_output(parts);
     // Clang's programs bring binaries, and GCC's bring PTX.
     if (parts.size() == 1 && is_binary(parts[0])) {
       api().module_load(&handle_, parts[0].data());

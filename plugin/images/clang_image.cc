@@ -104,15 +104,16 @@ class ClangImage::State {
         device_(device),
         compiled_(code.is_bitcode ? compile_bitcode(code, device.info()) : ""),
         code_(code.is_bitcode ? compiled_ : code.bytes) {
+    context_.prints = code.architecture == Architecture::nvptx && code_.find("vprintf") != std::string_view::npos;
     device.leave_room_for_code();
     device.backend().raise_limits({.stack_bytes = environment_count("LIBOMPTARGET_STACK_SIZE").value_or(0),
-                                   .heap_bytes = environment_count("LIBOMPTARGET_HEAP_SIZE").value_or(0)});
+                                   .heap_bytes = environment_count("LIBOMPTARGET_HEAP_SIZE").value_or(0),
+                                   .prints = context_.prints});
     module_ = device.backend().load({&code_, 1});
     context_.dynamic_group_bytes = environment_count("LIBOMPTARGET_SHARED_MEMORY_SIZE").value_or(0);
     context_.bounds = {.teams = environment_count("OMP_NUM_TEAMS").value_or(0),
                        .threads = environment_count("OMP_TEAMS_THREAD_LIMIT").value_or(0),
                        .reuses_teams = llvm_switch("LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT").value_or(true)};
-    context_.prints = code.architecture == Architecture::nvptx && code_.find("vprintf") != std::string_view::npos;
     server_ = ClangRpcServer::start(device, *module_);
     context_.server = server_.get();
   }

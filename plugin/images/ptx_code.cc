@@ -58,6 +58,21 @@ ptx::Source source_of(const PtxDescriptor& image) {
   return source;
 }
 
+/// GCC's libraries can always print, but only their last words. The program's text is the one with its kernels.
+bool own_code_prints(const PtxDescriptor& image) {
+  if (image.kernel_count == 0) return false;
+  for (const PtxDescriptor::Text& text : std::span(image.texts, image.text_count)) {
+    const auto has = [code = std::string_view(text.code)](std::string_view part) {
+      return code.find(part) != std::string_view::npos;
+    };
+    if (has(image.kernels[0].name))
+      return std::ranges::any_of(
+          std::array{"printf (", " puts (", " fputs (", " putchar (", " write (", " fwrite (", "_gfortran_st_write"},
+          has);
+  }
+  return false;
+}
+
 /// 90 for "sm_90".
 unsigned target_number(const DeviceInfo& device) {
   unsigned number = 0;
@@ -72,7 +87,8 @@ class PtxCode final : public GccCode {
       : device_(device), context_{.device = device.info(), .dispatcher = {}} {
     const PtxDescriptor& image = layout_of(descriptor);
     device.backend().raise_limits(
-        {.stack_bytes = environment_count("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE").value_or(0)});
+        {.stack_bytes = environment_count("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE").value_or(0),
+         .prints = own_code_prints(image)});
     load(source_of(image));
     if (descriptor.library_version() >= 3)
       context_.low_latency_bytes = environment_count("GOMP_NVPTX_LOWLAT_POOL").value_or(8_KiB);
