@@ -14,6 +14,7 @@ libgomp_shim_libmapping_la_SOURCES = \
   libgomp-shim/mapping/planner.cc \
   libgomp-shim/mapping/planner.h \
   libgomp-shim/mapping/planner_entry.cc \
+  libgomp-shim/mapping/planner_inputs.cc \
   libgomp-shim/mapping/recycler.h \
   libgomp-shim/mapping/routines.cc \
   libgomp-shim/mapping/routines.h \

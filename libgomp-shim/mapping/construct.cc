@@ -236,6 +236,8 @@ class Construct::Execution {
       for (const Item& item : construct_.items)
         if (item.has(Item::argument)) arguments_.push_back(item.result);
       construct_.request.arguments = arguments_;
+      const std::uint32_t read_only = plan.pack != 0 || plan.has_private_items ? kernel->read_only_arguments() : 0;
+      construct_.request.only_reads_inputs = read_only != 0 && planner_.only_reads_inputs(construct_.items, read_only);
       session.launch(*kernel, construct_.request);
     }
     for (const Plan::Copy& copy : plan.to_host) session.copy_to_host(pointer_to(copy.host), copy.device, copy.bytes);

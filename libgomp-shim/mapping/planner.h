@@ -78,6 +78,9 @@ class Planner {
   void exit_region(std::span<const Item> items);
   /// One that undoes an entry, as the end of `target data` does, drops only the references that the entry took.
   [[nodiscard]] bool exit(std::span<const Item> items, bool undoes_entry);
+  /// After a region's `enter`: whether all that it copies in goes to new memory, which the kernel can reach only
+  /// through `read_only` arguments. See Kernel::read_only_arguments.
+  bool only_reads_inputs(std::span<const Item> items, std::uint32_t read_only) const;
   void update(std::span<const Item> items);
 
  private:

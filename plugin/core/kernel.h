@@ -20,6 +20,8 @@ struct LaunchRequest {
   std::span<const std::uint64_t> arguments;
   /// Set in place of `arguments` by a caller that has put those words on the device already.
   DeviceAddress argument_table = 0;
+  /// The kernel never writes the memory that the session copies in.
+  bool only_reads_inputs = false;
 
   std::int64_t teams = any;  ///< 1 for a region with no `teams`.
   std::int64_t thread_limit = any;
@@ -63,6 +65,8 @@ class Kernel {
   virtual std::array<std::uint32_t, 3> openacc_geometry(const std::array<std::uint32_t, 3>& asked) const {
     return asked;
   }
+  /// A bit for each argument that is known to be only read through, if it is a pointer.
+  virtual std::uint32_t read_only_arguments() const { return 0; }
 };
 
 }  // namespace doorbell

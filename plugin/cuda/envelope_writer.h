@@ -42,6 +42,14 @@ class EnvelopeWriter {
     return true;
   }
 
+  /// For moves in whose memory the region only reads.
+  void let_teams_repeat_move_in() {
+    if (envelope_.in_count != 1) return;
+    device::Move move;
+    std::memcpy(&move, envelope_.words + envelope_.first_in, sizeof move);
+    envelope_.repeats_move_in = move.from < sizeof envelope_ && (move.to | move.bytes) % 4 == 0;
+  }
+
   bool add_out(std::span<const Transfer> transfers) { return add(transfers, envelope_.first_out, envelope_.out_count); }
 
  private:

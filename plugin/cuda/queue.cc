@@ -248,6 +248,7 @@ class CudaQueue final : public Queue {
     EnvelopeWriter writer(parcel.envelope, dispatch.arguments(),
                           resides ? max_resident_bytes_in : EnvelopeWriter::max_launched_bytes);
     if (!kernels_move_data_ || !writer.add_in(batch.in, batch.out.size())) move(batch.in, 0, Route::to_device);
+    if (dispatch.only_reads_inputs) writer.let_teams_repeat_move_in();
     const bool reports = batch.out.empty() || (kernels_move_data_ && writer.add_out(batch.out));
     if (reports) parcel.envelope.ticket = ticket;
     parcel.envelope.timing = std::exchange(timing_, 0);

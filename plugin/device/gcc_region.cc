@@ -28,12 +28,8 @@ DEVICE_INLINE bool elect(Decide decide) {
   return elected != 0;
 }
 
-}  // namespace
-
-// The next two are most of a small kernel's code. As calls, the driver compiles them once for the whole image.
-
 /// Whichever team starts first makes the moves, since nothing says that any particular one is running.
-[[gnu::noinline]] void deliver_before_all_teams(Tally* tally) {
+DEVICE_INLINE void deliver_before_all_teams(Tally* tally) {
   if (elect([&] { return __atomic_fetch_add(&tally->started, 1, __ATOMIC_RELAXED) == 0; })) {
     make_moves(envelope().first_in, envelope().in_count);
     if (first_thread()) {
@@ -48,12 +44,18 @@ DEVICE_INLINE bool elect(Decide decide) {
   sync_block();
 }
 
-[[gnu::noinline]] void deliver_after_all_teams(Tally* tally, Mailbox* mailbox) {
-  if (!elect([&] { return finishes_last(tally, blocks()); })) return;
-  fence_device();
-  make_moves(envelope().first_out, envelope().out_count);
-  if (first_thread()) conclude(mailbox, envelope().ticket, envelope().timing);
+/// See Envelope::repeats_move_in.
+DEVICE_INLINE void deliver_to_own_team() {
+  const Move& move = *reinterpret_cast<const Move*>(envelope().words + envelope().first_in);
+  if (warp() == 0) {
+#pragma nounroll
+    for (uint32_t word = lane(); word < move.bytes / 4; word += warp_lanes)
+      reinterpret_cast<uint32_t*>(move.to)[word] = reinterpret_cast<const uint32_t*>(&envelope())[move.from / 4 + word];
+  }
+  sync_block();
 }
+
+}  // namespace
 
 extern "C" {
 
@@ -96,16 +98,25 @@ void doorbell_region_slot(uint32_t slot);
   sync_block();
 }
 
+// The moves are most of a small kernel's code. As a call they would be compiled once, but with no care for registers,
+// and a kernel is charged for as many as its callees take.
 DEVICE_KERNEL void doorbell_region_kernel(const Parcel parcel) {
   if (first_thread() && block() == 0) note_start(parcel.mailbox, parcel.envelope.timing);
   take_envelope(parcel);
-  if (parcel.envelope.in_count != 0) deliver_before_all_teams(parcel.tally);
+  if (parcel.envelope.repeats_move_in != 0)
+    deliver_to_own_team();
+  else if (parcel.envelope.in_count != 0)
+    deliver_before_all_teams(parcel.tally);
   doorbell_run_team();
   if (parcel.tally == nullptr) return;
-  if (parcel.envelope.out_count != 0)
-    deliver_after_all_teams(parcel.tally, parcel.mailbox);
-  else if (first_thread() && finishes_last(parcel.tally, blocks()))
-    conclude(parcel.mailbox, envelope().ticket, envelope().timing);
+  const auto conclude_region = [&] { conclude(parcel.mailbox, envelope().ticket, envelope().timing); };
+  if (parcel.envelope.out_count == 0) {
+    if (first_thread() && finishes_last(parcel.tally, blocks())) conclude_region();
+  } else if (elect([&] { return finishes_last(parcel.tally, blocks()); })) {
+    fence_device();
+    make_moves(envelope().first_out, envelope().out_count);
+    if (first_thread()) conclude_region();
+  }
 }
 
 DEVICE_KERNEL void doorbell_dispatcher(const Parcel parcel) {

@@ -28,7 +28,10 @@ struct Envelope {
   uint8_t in_count;      ///< Moves before the region.
   uint8_t first_out;
   uint8_t out_count;  ///< Moves after the region.
-  uint8_t last;       ///< A dispatcher leaves after this one.
+  uint8_t last : 1;   ///< A dispatcher leaves after this one.
+  /// The one move in is of whole 4-byte words in the envelope, to memory that the region only reads. Every team can
+  /// then make it, which is quicker than to wait for the first.
+  uint8_t repeats_move_in : 1;
   uint64_t words[capacity];
 };
 inline constexpr uint32_t envelope_header_words = 2;

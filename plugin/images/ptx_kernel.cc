@@ -96,6 +96,7 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
   if (is_inline && !request.arguments.empty())
     dispatch.append_bytes(request.arguments.data(), request.arguments.size_bytes(), alignof(std::uint64_t));
   dispatch.takes_envelope = true;
+  dispatch.only_reads_inputs = request.only_reads_inputs;
   dispatch.lacks_simd = lean.lacks_simd;
   dispatch.runs_in_waves = geometry.teams > resident_teams;
   dispatch.groups = {geometry.teams, 1, 1};

@@ -27,6 +27,7 @@ class PtxKernel final : public Kernel {
   std::string_view name() const override { return function_.name; }
   void prepare(const LaunchRequest& request, LaunchResources& resources, KernelDispatch& dispatch) const override;
   std::array<std::uint32_t, 3> openacc_geometry(const std::array<std::uint32_t, 3>& asked) const override;
+  std::uint32_t read_only_arguments() const override { return plan_.lean ? plan_.lean->read_only_arguments : 0; }
 
  private:
   PtxLimits limits() const { return {image_.device, function_}; }

@@ -8,6 +8,7 @@
 #include "plugin/images/ptx/lanes.h"
 #include "plugin/images/ptx/peephole.h"
 #include "plugin/images/ptx/per_lane.h"
+#include "plugin/images/ptx/read_only.h"
 #include "plugin/images/ptx/schedule.h"
 #include "plugin/images/ptx/solo.h"
 #include "plugin/images/ptx/visibility.h"
@@ -198,7 +199,8 @@ bool LeanBuilder::try_solo(KernelPlan& plan, const std::string& main, const Need
                        .has_parallel = !inlined.empty(),
                        .teams_are_lanes = true,
                        .scales_freely = true,
-                       .trip_count = trip_count_of(program_.at(main).body)};
+                       .trip_count = trip_count_of(program_.at(main).body),
+                       .read_only_arguments = read_only_arguments(teams.body)};
   return true;
 }
 

@@ -30,6 +30,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/program.h \
   plugin/images/ptx/propagation.cc \
   plugin/images/ptx/propagation.h \
+  plugin/images/ptx/read_only.cc \
+  plugin/images/ptx/read_only.h \
   plugin/images/ptx/rewrite.cc \
   plugin/images/ptx/rewrite.h \
   plugin/images/ptx/rewrite_cache.cc \

@@ -27,6 +27,7 @@ struct LeanPlan {
   bool contends = false;           ///< They fight over a lock or a retry loop.
   Grain grain = Grain::team;
   std::optional<TripCount> trip_count;
+  std::uint32_t read_only_arguments = 0;  ///< As for a Kernel.
 
   std::uint32_t dispatcher_slot = 0;  ///< 0: the resident dispatcher cannot run it.
 };

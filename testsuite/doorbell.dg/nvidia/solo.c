@@ -55,6 +55,31 @@ static void mixed_widths(int n, signed char small, unsigned short medium, float 
   for (int i = 0; i < n; i++) CHECK(seen[i] == small + medium + (int)real + i);
 }
 
+/* Small inputs that are only read reach each team by itself. Those that are changed must arrive once, before all. */
+static void small_inputs(int n) {
+  int steps[4] = {3, 5, 7, n}, count[1] = {2};
+  int* const alias = steps;
+#pragma omp target data map(from : seen[0 : n])
+  {
+#pragma omp target teams distribute parallel for map(to : steps) map(alloc : seen[0 : n])
+    for (int i = 0; i < n; i++) seen[i] = steps[i % 4];
+#pragma omp target teams distribute parallel for map(to : steps) map(tofrom : count) map(alloc : seen[0 : n])
+    for (int i = 0; i < n; i++) {
+      seen[i] += steps[0];
+#pragma omp atomic
+      count[0]++;
+    }
+#pragma omp target teams distribute parallel for map(tofrom : steps) map(alloc : seen[0 : n])
+    for (int i = 0; i < n; i++) {
+      seen[i] += steps[1];
+#pragma omp atomic
+      alias[2]++;
+    }
+  }
+  CHECK(count[0] == n + 2 && steps[2] == n + 7);
+  for (int i = 0; i < n; i++) CHECK(seen[i] == (i % 4 == 3 ? n : 3 + i % 4 * 2) + 8);
+}
+
 /* Every lane of these has work, however few iterations there are. */
 static void inner_simd(int rows) {
   memset(seen, 0, sizeof seen);
@@ -111,6 +136,7 @@ int main(void) {
     with_simd(sizes[i]);
   }
   mixed_widths(1000, -3, 65000, 7.5F);
+  for (int n = 1000; n < MOST; n *= 3) small_inputs(n);
   inner_simd(1001);
   last_iteration_stays(300007);
   counted_teams_are_kept(1000);

@@ -8,6 +8,7 @@
 
 #include "plugin/images/ptx/collapse.h"
 #include "plugin/images/ptx/parser.h"
+#include "plugin/images/ptx/read_only.h"
 #include "plugin/images/ptx_needs.h"
 
 namespace doorbell::ptx {
@@ -191,6 +192,20 @@ TEST(Rewrite, MakesEachLaneATeamOnlyIfNoTeamDoesMoreThanItsShare) {
   const std::string_view write_back = "ld.u32 %x,[%frame+8]; st.u32 [%table],%x;";
   EXPECT_TRUE(is_solo(write_back));
   EXPECT_FALSE(is_solo(write_back, "@%p bra $skip; st.u32 [%data+8],%i; $skip:"));
+}
+
+TEST(Rewrite, KnowsWhichArgumentsAreOnlyRead) {
+  const auto read_only = [](std::string_view code) {
+    return read_only_arguments(statements("ld.param.u64 %in,[%p]; mov.u64 %table,%in; ld.u64 %a,[%table];"
+                                          "ld.v2.u64 {{%b,%c}},[%table+8]; add.u64 %at,%c,%i; {}",
+                                          code)) &
+           7;
+  };
+  EXPECT_EQ(read_only("ld.u64 %x,[%at]; st.u32 [%x],1;"), 7);
+  EXPECT_EQ(read_only("st.u32 [%at],1;"), 3);
+  EXPECT_EQ(read_only("st.u64 [%x],%a;"), 6);
+  EXPECT_EQ(read_only("atom.add.u32 %x,[%b],1;"), 5);
+  EXPECT_EQ(read_only("add.u64 %x,%table,%i;"), 0);
 }
 
 TEST(Rewrite, PrefetchesOnlyWhatTheNextRoundWillRead) {
