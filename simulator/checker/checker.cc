@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "simulator/checker/launch.h"
 #include "simulator/checker/report.h"
@@ -17,6 +18,7 @@ constexpr size_t kMostWarnings = 20;
 constexpr uint64_t kLargestScalar = 16;
 
 std::atomic<Checker*> current = nullptr;
+std::atomic<bool> has_failed = false;
 
 bool is_copy_kernel(const Dispatch& dispatch) {
   const std::optional<std::string> name = dispatch.kernel_name();
@@ -40,6 +42,8 @@ Checker* Checker::instance() {
   if (current || std::ranges::find(kYes, setting("DOORBELL_CHECK")) == kYes.end()) return current;
   // A child starts afresh, as its driver does.
   static const int forgets_on_fork [[maybe_unused]] = pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
+  static const int notes_status [[maybe_unused]] =
+      on_exit([](int status, void*) { has_failed = status != 0; }, nullptr);
   return current = new Checker;
 }
 
@@ -99,7 +103,7 @@ void Checker::check_copy(const AddressSpace& memory, const Place& place, uint64_
 }
 
 void Checker::warn() {
-  const std::vector<std::string> warnings = regions.warnings(fetched_);
+  const std::vector<std::string> warnings = regions.warnings(fetched_, has_failed);
   for (size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) say("check: warning: " + warnings[i]);
   if (warnings.size() > kMostWarnings) say(fmt::format("check: {} more warnings", warnings.size() - kMostWarnings));
 }

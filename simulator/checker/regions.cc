@@ -135,11 +135,12 @@ void Regions::warn_of_changes(const Region& region) {
            region.was_reused ? region.last_changed.load() : UINT64_MAX);
 }
 
-std::vector<std::string> Regions::warnings(uint64_t fetched) {
+std::vector<std::string> Regions::warnings(uint64_t fetched, bool has_failed) {
   const std::lock_guard lock(mutex_);
   for (const auto& [end, region] : regions_) {
     if (region->is_released || region->kind != Kind::mapped) continue;
     warn_of_changes(*region);
+    if (has_failed) continue;
     for (const Mapping& mapping : region->mappings) warn(mapping, "kept", "never released: " + mapping.describe());
   }
   std::vector<std::string> lines;

@@ -50,8 +50,8 @@ class Regions final : public CheckerCalls {
   /// Adds to `warnings`, unless there is one with this key.
   void warn(const std::string& key, const std::string& text);
   /// Changes that nobody copied back, and mappings never released. `fetched` is when the program last copied an array
-  /// to the host, in the units of Region::last_changed.
-  std::vector<std::string> warnings(uint64_t fetched);
+  /// to the host, in the units of Region::last_changed. A program that fails is not expected to release anything.
+  std::vector<std::string> warnings(uint64_t fetched, bool has_failed);
 
  private:
   /// Mappings of one size and name from one place are reported together.

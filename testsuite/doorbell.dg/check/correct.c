@@ -8,6 +8,10 @@
 /* { dg-case leftovers { full } } */
 /* { dg-output {warning: the device changed 8 bytes that nobody copied back, in the mapping of [^\n]*\(40 bytes\)} } */
 /* { dg-output {[^\n]*; and 2 more like it\n[^\n]*warning: never released: the mapping of [^\n]*\(24 bytes\)} } */
+/* { dg-case failure { full } } */
+/* { dg-exit-status 3 } */
+/* { dg-output "warning: the device changed 8 bytes" } */
+/* { dg-output-not "never released" } */
 /* { dg-case unfetched { full } } */
 /* { dg-output "warning: the device changed 800 bytes that nobody copied back" } */
 #include "check.h"
@@ -121,6 +125,7 @@ static void leave_things_behind(void) {
 int main(int argc, char** argv) {
   require_device();
   if (is_case(argc, argv, "leftovers")) return leave_things_behind(), 0;
+  if (is_case(argc, argv, "failure")) return leave_things_behind(), 3;
   if (is_case(argc, argv, "unfetched")) return iterate(0), 0;
   iterate(1);
   copy_what_was_never_written();
