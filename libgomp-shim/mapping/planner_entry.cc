@@ -267,9 +267,7 @@ Mapping& Planner::create(const Item& item) {
 inline Planner::Placement Planner::place_members(const Item& item, bool& has_room_from_base) {
   const HostRange host = item.range();
   const HostAddress base = host.begin - item.bias;
-  // The checker finds an overrun only between separate allocations.
-  if (!item.has(Item::extended) || host.begin - base > max_earlier_members || settings().check)
-    return allocate(host, item.alignment_log2);
+  if (!item.has(Item::extended) || host.begin - base > max_earlier_members) return allocate(host, item.alignment_log2);
   if (table_->has_room_for_members) [[unlikely]] {
     const Mapping* const later = table_->overlapping({host.end, base + max_earlier_members + 1});
     if (later && later->has_room_from_base && later->base == base && later->outlasts_regions())

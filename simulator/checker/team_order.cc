@@ -11,7 +11,8 @@ namespace {
 using Purpose = CodeFacts::Purpose;
 using Style = Launch::Style;
 
-/// A wave gives way so many times as it fetches iterations. The first would otherwise do all of a short loop.
+/// One of GCC's threads gives way so many times as it fetches iterations. The first would otherwise do all of a short
+/// loop. Clang's waves must not: its runtime frees the schedule's table when one of them ends the loop.
 constexpr unsigned kCourtesies = 4;
 
 /// How Clang's runtime fetches iterations: one lane adds to a counter in LDS, and passes the result to the others.
@@ -52,7 +53,7 @@ void Team::after_synchronising(const Visit& visit) {
   Member& member = visit.member;
   if (kind == Kind::store || launch_.style == Style::copy) return;
   const Purpose purpose = purpose_of(visit);
-  if (purpose == Purpose::scheduling && member.courtesies < kCourtesies) {
+  if (purpose == Purpose::scheduling && launch_.style == Style::waves && member.courtesies < kCourtesies) {
     ++member.courtesies;
     visit.wave.state = Wave::State::sleeping;
   }

@@ -190,6 +190,13 @@ void sequential_code_in_every_thread() {
   CHECK(sum == 0);
 }
 
+void dynamic_chunks_in_turn() {
+  int visits[4 * N] = {};
+#pragma omp target teams distribute parallel for num_teams(2) schedule(dynamic, 50) map(tofrom : visits)
+  for (int i = 0; i < 4 * N; i++) visits[i]++;
+  CHECK(visits[0] == 1 && visits[4 * N - 1] == 1);
+}
+
 }  // namespace
 
 int main(int argc, char**) {
@@ -203,6 +210,7 @@ int main(int argc, char**) {
   atomics_among_themselves();
   barriers_without_the_instruction();
   last_one_adds_up();
+  dynamic_chunks_in_turn();
   sequential_code_in_every_thread();
   tables_and_scatters(argc + 15);
 }

@@ -53,7 +53,7 @@ static void one_wave(int* a, int threads) {
 
 static void dynamic(int* a) {
 #pragma omp target parallel for schedule(dynamic) map(tofrom : a[0 : N])
-  for (int i = 0; i < N - 64; i++) a[i + 64] = a[i] + 1;
+  for (int i = 0; i < N - 50; i++) a[i + 50] = a[i] + 1;
 }
 
 static void single(int* a, int scale) {

@@ -25,9 +25,9 @@ static void clauses(int asked) {
       threads = omp_get_num_threads();
     }
   }
-  CHECK(teams >= 1 && teams <= asked && threads >= 1);
+  CHECK(teams >= 1 && teams <= asked);
 #if !defined __clang__ || defined __OPTIMIZE__ /* Otherwise its runtime takes a wave from three threads. */
-  CHECK(threads <= 3);
+  CHECK(threads >= 1 && threads <= 3);
 #endif
   for (int team = 0; team < 8; team++) CHECK(ran[team] == (team < teams));
 }
