@@ -17,6 +17,8 @@ static void stamp(long n) {
     for (long i = touched; i < n; i += page) host[i] = 0;
     touched = n;
   }
+  /* Only the samples matter, but `--check` objects to sums of whatever else is there. */
+  for (long i = 0; i < scaled(0, n); i++) host[i] = 0;
   for (int k = 0; k < SAMPLES; k++) host[sample(k, n)] = (double)sample(k, n);
   rounds = 0;
 }
@@ -32,6 +34,7 @@ static void check_stamps(long n) {
 static void enter(long n) {
   stamp(n);
 #pragma omp target enter data map(alloc : host[0 : n])
+#pragma omp target update to(host[0 : n]) if (scaled(0, 1))
 }
 static void send_samples(long n) {
   for (int k = 0; k < SAMPLES; k++) {

@@ -298,4 +298,5 @@ void points(void) {
   small_and_large("min_max", NULL, min_max, check_min_max, 1024, 16L * MiB);
   small_and_large("histogram", NULL, histogram, check_histogram, 4096, 4L * MiB);
   small_and_large("section_sums", NULL, section_sums, check_section_sums, 1024, 4L * MiB);
+#pragma omp target exit data map(delete : a[0 : 3 * n])
 }
