@@ -60,7 +60,7 @@ std::vector<bool> Flow::search(const Edges& edges, std::size_t start, const Test
   for (std::vector<std::size_t> pending{start}; !pending.empty();) {
     const std::size_t index = pending.back();
     pending.pop_back();
-    for (const std::size_t next : edges[index]) {
+    for (const std::size_t next : edges.at(index)) {
       if (found[next] || (blocks && blocks(body_[next]))) continue;
       found[next] = true;
       pending.push_back(next);

@@ -48,7 +48,7 @@ class Mutator {
     static constexpr std::string_view separators[] = {"", " \t\n,;:[]()+.%", " \t\n,;[]()", "\n"};
     static constexpr std::string_view oddities[] = {"0",  "-1", "4294967296", "99999999999999999999",
                                                     "{",  "}",  "(",          "[",
-                                                    "\"", "/*", "\xff",       std::string_view("", 1)};
+                                                    "\"", "/*", "\xff",       std::string_view("\0", 1)};
     std::string text(intact);
     for (std::size_t count = 1 + below(3); count > 0; --count) {
       const std::string_view ends = one_of(separators);
