@@ -32,6 +32,8 @@ inline Stamp load(const Stamp& stamp) { return {__atomic_load_n(&stamp.bits, __A
 inline void store(Stamp& stamp, uint64_t bits) { __atomic_store_n(&stamp.bits, bits, __ATOMIC_RELAXED); }
 /// Stores a stamp. A thread that goes through a word byte by byte is remembered for all of them.
 inline void record(Stamp& history, Stamp mine) {
+  if ((mine.bits & Stamp::kWholeWord) == Stamp::kWholeWord) [[likely]]
+    return store(history, mine.bits);
   const uint64_t earlier = load(history).bits;
   store(history, (earlier ^ mine.bits) <= Stamp::kWholeWord ? earlier | mine.bits : mine.bits);
 }

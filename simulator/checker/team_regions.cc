@@ -309,6 +309,9 @@ void Team::check_races(Visit& visit, const Place& place, uint64_t lanes) {
       });
     else
       for_each_stamp([&](unsigned lane, uint64_t, uint64_t index, Stamp mine, uint64_t mask) {
+        // A lane may be walking along a row of its own.
+        __builtin_prefetch(&written[index + 8]);
+        __builtin_prefetch(&read[index + 8], 1);
         const Stamp write = load(written[index]);
         if (write.bits >= oldest && seen.conflicts({mine.bits | mask}, write)) [[unlikely]]
           judge_read(visit, lane, mine, write);
