@@ -15,6 +15,10 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/lanes.h \
   plugin/images/ptx/lean.cc \
   plugin/images/ptx/lean.h \
+  plugin/images/ptx/locked_sections.cc \
+  plugin/images/ptx/locked_sections.h \
+  plugin/images/ptx/merge_call.cc \
+  plugin/images/ptx/merge_call.h \
   plugin/images/ptx/merges.cc \
   plugin/images/ptx/merges.h \
   plugin/images/ptx/needs.cc \
@@ -46,6 +50,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/streams.h \
   plugin/images/ptx/support.cc \
   plugin/images/ptx/support.h \
+  plugin/images/ptx/swap_loops.cc \
+  plugin/images/ptx/swap_loops.h \
   plugin/images/ptx/syntax.cc \
   plugin/images/ptx/syntax.h \
   plugin/images/ptx/trip_count.cc \

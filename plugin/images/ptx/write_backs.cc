@@ -53,6 +53,8 @@ void drop_idle_write_backs(Body& main, const Body& body) {
   const Flow flow(main);
   Edits edits;
   for (std::size_t index = fork + 1; index < main.size() && main[index].kind != Statement::Kind::label; ++index) {
+    // What follows a branch may be the program's own code.
+    if (main[index].operation() == "bra") break;
     if (main[index].operation() != "st") continue;
     const std::optional<std::size_t> source = flow.nearest_writer(main[index].operands[1], index);
     if (!source || *source < fork || main[*source].operation() != "ld") continue;
