@@ -44,8 +44,8 @@ const Statement* Flow::only_writer(std::string_view name) const {
 }
 
 std::optional<std::size_t> Flow::nearest_writer(std::string_view name, std::size_t index) const {
-  while (index-- != 0 && body_[index].kind != Statement::Kind::label)
-    if (std::ranges::binary_search(writers(name), index)) return index;
+  for (std::size_t next = index; next != 0 && body_[next - 1].kind != Statement::Kind::label; --next)
+    if (std::ranges::binary_search(writers(name), next - 1)) return next - 1;
   return std::nullopt;
 }
 

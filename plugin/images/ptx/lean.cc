@@ -283,7 +283,7 @@ void LeanBuilder::convert(KernelPlan& plan) {
 
   choose_grain(*main, needs, lean);
   build_kernel(plan.name, *main, needs.parallel_bodies);
-  plan.lean = std::move(lean);
+  plan.lean = lean;
 }
 
 bool LeanBuilder::add_dispatcher(std::vector<KernelPlan>& plans) {

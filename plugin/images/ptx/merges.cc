@@ -32,7 +32,7 @@ bool is_idempotent(const Statement& merge) {
 }
 
 const Statement* merged_value(const Body& body, std::size_t index) {
-  while (index != 0 && body[--index].kind != Statement::Kind::open)
+  for (; index != 0 && body[index].kind != Statement::Kind::open; --index)
     if (body[index].has_result() && body[index].operands[0] == "%merged_value") return &body[index];
   return nullptr;
 }

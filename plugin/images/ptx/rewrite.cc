@@ -125,7 +125,8 @@ Rewritten rewrite(const Source& source, unsigned device_target) {
   if (device_target < our_target) fail<Unsupported>("our device code needs sm_{}", our_target);
   constexpr std::size_t max_bytes = 512 << 20;
   for (std::size_t bytes = 0; const std::string_view text : source.texts) {
-    if ((bytes += text.size()) > max_bytes) fail<Unsupported>("its PTX is longer than {} MiB", max_bytes >> 20);
+    bytes += text.size();
+    if (bytes > max_bytes) fail<Unsupported>("its PTX is longer than {} MiB", max_bytes >> 20);
     if (read_requirements(text).version < oldest_version &&
         (text.find("shfl.") != std::string_view::npos || text.find("vote.") != std::string_view::npos))
       fail<Unsupported>("its PTX is older than version 6.0");

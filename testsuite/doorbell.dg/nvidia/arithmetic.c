@@ -41,7 +41,8 @@ static void elementary_functions(void) {
 #pragma omp target teams distribute parallel for map(to : in) map(from : wide, narrow)
   for (int i = 0; i < COUNT; i++) {
     const float x = in[i];
-    wide[i][0] = exp(-x), wide[i][1] = log(x), wide[i][2] = pow(x, 1.25), wide[i][3] = sin(x), wide[i][4] = cos(x);
+    const double y = x;
+    wide[i][0] = exp(-y), wide[i][1] = log(y), wide[i][2] = pow(y, 1.25), wide[i][3] = sin(y), wide[i][4] = cos(y);
     narrow[i][0] = expf(-x), narrow[i][1] = logf(x), narrow[i][2] = powf(x, 1.25F);
     narrow[i][3] = sinf(x), narrow[i][4] = cosf(x);
   }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <random>
+#include <vector>
 
 namespace doorbell::device {
 namespace {
@@ -30,23 +31,13 @@ class Elementary : public testing::Test {
   T between(T low, T high) { return std::uniform_real_distribution<T>(low, high)(random_); }
   T any() { return __builtin_bit_cast(T, static_cast<typename elementary::Format<T>::Bits>(random_())); }
 
-  static constexpr T special[] = {0,
-                                  -T{0},
-                                  1,
-                                  -1,
-                                  0.5,
-                                  -0.5,
-                                  2,
-                                  -2,
-                                  3,
-                                  -3,
-                                  Limits::infinity(),
-                                  -Limits::infinity(),
-                                  Limits::quiet_NaN(),
-                                  Limits::max(),
-                                  -Limits::max(),
-                                  Limits::min(),
-                                  Limits::denorm_min()};
+  static std::vector<T> special() {
+    std::vector<T> values;
+    for (const T size : {T{0}, T{0.5}, T{1}, T{2}, T{3}, Limits::denorm_min(), Limits::min(), Limits::max(),
+                         Limits::infinity(), Limits::quiet_NaN()})
+      values.insert(values.end(), {size, -size});
+    return values;
+  }
 
  private:
   std::mt19937_64 random_{7};
@@ -64,7 +55,7 @@ TYPED_TEST(Elementary, FunctionsOfOneArgumentAreWithinOneUnit) {
     ASSERT_LT(this->error(elementary::sin(x), std::sin(wide)), 1) << std::hexfloat << x;
     ASSERT_LT(this->error(elementary::cos(x), std::cos(wide)), 1) << std::hexfloat << x;
   };
-  for (const T x : this->special) check(x);
+  for (const T x : this->special()) check(x);
   // The double that is nearest of all to a multiple of pi / 2.
   check(static_cast<T>(std::ldexp(6381956970095103.0, 797)));
   for (int i = 0; i < samples && !this->HasFailure(); ++i)
@@ -79,8 +70,8 @@ TYPED_TEST(Elementary, PowersAreWithinOneUnit) {
     const long double exact = std::pow(static_cast<long double>(x), static_cast<long double>(y));
     ASSERT_LT(this->error(elementary::pow(x, y), exact), 1) << std::hexfloat << x << ' ' << y;
   };
-  for (const T x : this->special)
-    for (const T y : this->special) check(x, y);
+  for (const T x : this->special())
+    for (const T y : this->special()) check(x, y);
   const T largest = std::log(std::numeric_limits<T>::max());
   for (int i = 0; i < samples && !this->HasFailure(); ++i) {
     check(this->any(), this->any());
