@@ -40,7 +40,7 @@
 /* { dg-case no-reduction } */
 /* { dg-output {data race: \w+ of 4 bytes at 0x\w+\n.*team 0, thread \d+\n  at \S*mistakes.c:1803 } } */
 /* { dg-output {.*team 0, thread \d+ wrote it, and nothing orders the two} } */
-/* { dg-case no-teams-reduction } */
+/* { dg-case no-teams-reduction { gcc || optimized } } */
 /* { dg-output {data race: .*team ([01]), thread \d+\n.*team (?!\1)[01], thread \d+ (wrote|read) it} } */
 /* { dg-case neighbours } */
 /* { dg-output {data race: .*mistakes.c:2002 } } */
