@@ -55,15 +55,23 @@ std::uint64_t lean_teams(const PtxLimits& limits, const ptx::LeanPlan& plan, con
   return divide_up(rounds, divide_up(rounds, teams));
 }
 
+/// The largest block that keeps the most warps on the device.
+std::uint32_t widest_solo_block(const PtxLimits& limits) {
+  std::uint32_t warps = solo_warps;
+  for (std::uint32_t more = warps + 1; more <= limits.max_warps(); ++more)
+    if (limits.resident_blocks(more) * more >= limits.resident_blocks(warps) * warps) warps = more;
+  return warps;
+}
+
 /// One wave, whose lanes stride through the iterations.
-PtxGeometry solo_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request) {
+PtxGeometry solo_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
+                          std::uint32_t preferred) {
   const std::optional<std::uint64_t> known =
       plan.trip_count ? plan.trip_count->evaluate(request.arguments) : std::nullopt;
   const std::uint64_t trips = known.value_or(UINT32_MAX);
   // A short loop goes to as many multiprocessors as it can keep busy. One that may be short pays for every block.
   std::uint64_t warps = trips < solo_warps * warp_lanes * limits.device.compute_units ? solo_warps / 2 : solo_warps;
-  for (std::uint32_t more = solo_warps + 1; !known && more <= limits.max_warps(); ++more)
-    if (limits.resident_blocks(more) * more >= limits.resident_blocks(warps) * warps) warps = more;
+  if (!known) warps = preferred;
   const std::uint64_t bound = solo_lane_bound(plan, request);
   if (bound != 0) warps = divide_up(bound, warp_lanes);
   warps = std::min<std::uint64_t>(warps, limits.max_warps());
@@ -100,6 +108,7 @@ std::uint32_t PtxLimits::resident_blocks(std::uint32_t warps, std::uint32_t dyna
 }
 
 std::uint32_t preferred_workers(const PtxLimits& limits, const ptx::LeanPlan& plan) {
+  if (plan.teams_are_lanes) return widest_solo_block(limits);
   if (!plan.scales_freely || plan.grain == ptx::LeanPlan::Grain::team || !enabled(Optimisation::geometry))
     return default_threads;
   // Only lanes can be more than omp_get_max_threads says, since the program cannot count them.
@@ -114,7 +123,7 @@ std::uint32_t preferred_workers(const PtxLimits& limits, const ptx::LeanPlan& pl
 
 PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
                           std::uint32_t preferred) {
-  if (plan.teams_are_lanes) return solo_geometry(limits, plan, request);
+  if (plan.teams_are_lanes) return solo_geometry(limits, plan, request, preferred);
   const std::uint32_t workers = lean_workers(limits, plan, request, preferred);
   return {static_cast<std::uint32_t>(std::min<std::uint64_t>(lean_teams(limits, plan, request, workers), INT32_MAX)),
           workers + 1};

@@ -86,7 +86,7 @@ bool Flow::has_short_cut(std::size_t start, const Test& cheap, const Test& ends)
 
 void return_to(std::string_view label, const Body& body, Edits& edits) {
   for (std::size_t index = 0; index < body.size(); ++index)
-    if (const Statement& statement = body[index]; statement.operation() == "ret")
+    if (const Statement& statement = body[index]; is_return(statement))
       edits.replace(
           index, {{.kind = statement.kind, .guard = statement.guard, .name = "bra", .operands = {std::string(label)}}});
 }

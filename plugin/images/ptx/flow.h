@@ -66,6 +66,8 @@ class Edits {
   std::unordered_map<std::size_t, Body> replacements_;
 };
 
+inline bool is_return(const Statement& statement) { return statement.operation() == "ret"; }
+
 /// Makes every `ret` a jump.
 void return_to(std::string_view label, const Body& body, Edits& edits);
 

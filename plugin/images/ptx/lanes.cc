@@ -14,8 +14,6 @@
 namespace doorbell::ptx {
 namespace {
 
-bool is_return(const Statement& statement) { return statement.operation() == "ret"; }
-
 class Spreader {
  public:
   Spreader(Program& program, Body& body, const Flow& flow, const StaticSchedule& schedule)

@@ -151,11 +151,11 @@ std::optional<LeanBuilder::Parallel> LeanBuilder::try_lanes(const std::string& b
   if (Definition& spread = copy_of(body, body + "$spread"); spread_over_lanes(program_, spread))
     if (std::optional<Parallel> made = finish(spread)) return made;
 
-  Definition& threads = copy_of(body, body + "$threads");
+  if (original.polls || knows_thread_bound_) return std::nullopt;
   const auto asks = [](const Statement& each) { return each.calls(thread_queries.index); };
-  const bool is_counted = std::ranges::none_of(threads.body, asks) ||
-                          !only_shares_out_work(threads.body, Flow(threads.body), thread_queries);
-  if (original.polls || knows_thread_bound_ || (is_counted && !asks_for_many_threads)) return std::nullopt;
+  const bool is_counted = std::ranges::none_of(code, asks) || !only_shares_out_work(code, Flow(code), thread_queries);
+  if (is_counted && !asks_for_many_threads) return std::nullopt;
+  Definition& threads = copy_of(body, body + "$threads");
   skip_idle_rounds(threads.body);
   give_each_lane_a_thread(program_, threads, is_counted);
   return finish(threads);

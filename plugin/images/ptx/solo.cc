@@ -97,7 +97,7 @@ bool make_body_solo(Definition& body) {
   const auto is_cheap = [](const Statement& each) {
     return is_slight(each) || is_query(each) || each.name.starts_with("GOMP_loop_") || each.calls("GOMP_barrier");
   };
-  if (!flow.has_short_cut(0, is_cheap, [](const Statement& each) { return each.operation() == "ret"; })) return false;
+  if (!flow.has_short_cut(0, is_cheap, is_return)) return false;
 
   Edits edits;
   for (std::size_t index = 0; index < body.body.size(); ++index) {
