@@ -1,6 +1,7 @@
 #include "plugin/platforms.h"
 
 #include <array>
+#include <cstdlib>
 #include <mutex>
 #include <vector>
 
@@ -14,24 +15,30 @@
 namespace doorbell {
 namespace {
 
+bool simulates() { return settings().device == DeviceChoice::sim || settings().check; }
+
 std::unique_ptr<Driver> open_driver(Architecture architecture) {
-  const Settings& choice = settings();
-  if (choice.offload == OffloadPolicy::disabled) fail("OMP_TARGET_OFFLOAD is DISABLED");
-  bind_to_rank(choice);
+  if (settings().offload == OffloadPolicy::disabled) fail("OMP_TARGET_OFFLOAD is DISABLED");
+  bind_to_rank(settings());
   if (architecture == Architecture::host) return host::open_driver();
   if (architecture == Architecture::amdgcn) return hsa::open_driver();
-  if (architecture == Architecture::nvptx && (choice.device == DeviceChoice::sim || choice.check))
+  if (architecture == Architecture::nvptx && simulates())
     fail("the simulator was asked for, and it plays only AMD GPUs; compile for one, such as gfx906");
   if (architecture == Architecture::nvptx) return cuda::open_driver();
   fail("this build has no back end for that kind of GPU");
 }
 
 std::string advice(Architecture architecture) {
-  const Settings& choice = settings();
-  if (choice.offload == OffloadPolicy::disabled || choice.device == DeviceChoice::sim || choice.check) return "";
+  if (settings().offload == OffloadPolicy::disabled || simulates()) return "";
   if (architecture == Architecture::nvptx)
     return "; with no GPU, compile for an AMD one and simulate it with `doorbell run --device=sim`";
   return "; with no GPU, simulate one with `doorbell run --device=sim`";
+}
+
+/// A list that names only GPUs which are not there is no such wish: a job may have lost its GPU.
+bool hides_all_gpus(Architecture architecture) {
+  return architecture != Architecture::host && std::getenv(visibility_variable(architecture)) != nullptr &&
+         visible_gpus(architecture, settings()).empty();
 }
 
 /// Nothing here is ever destroyed: programs offload from exit handlers and from libraries' destructors.
@@ -48,6 +55,7 @@ const Platform* open_platform(Architecture architecture) {
     std::ignore = driver.release();
   } catch (const std::exception& error) {
     platform->absence = error.what() + advice(architecture);
+    platform->declined = !simulates() && hides_all_gpus(architecture);
     log(LogLevel::debug, "{}", platform->absence);
   }
   return platform;

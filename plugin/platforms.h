@@ -12,6 +12,8 @@ namespace doorbell {
 struct Platform {
   std::span<Device* const> devices;
   std::string absence;  ///< Why `devices` is empty, and what to do about it.
+  /// The user has hidden all of them, which is the usual way to ask for the host. That deserves no warning.
+  bool declined = false;
 };
 
 /// Opens the architecture's driver at the first call, which never fails and starts no device. The result lasts as long

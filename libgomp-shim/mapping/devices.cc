@@ -122,7 +122,7 @@ class Registry {
     if (!mandatory && (exiting_ || std::exchange(explained_, true))) return;
     const std::string reason = target ? why_no_kernel(*target) : "there is no device:" + absence_;
     if (mandatory) fail("OMP_TARGET_OFFLOAD is MANDATORY, but {}", reason);
-    log(LogLevel::warn, "a region runs on the host, because {}", reason);
+    log(declined_ ? LogLevel::info : LogLevel::warn, "a region runs on the host, because {}", reason);
   }
 
  private:
@@ -176,12 +176,14 @@ class Registry {
     const Snapshot state = snapshot();
     if (numbered_revision_ == state.revision) return;
     absence_.clear();
+    declined_ = true;
     for (const Architecture architecture : {Architecture::nvptx, Architecture::amdgcn, Architecture::host}) {
       const auto has_code = [&](const Image* image) { return image->has_code_for(architecture); };
       const bool wanted =
           state.images.empty() ? architecture != Architecture::host : std::ranges::any_of(state.images, has_code);
       if (!wanted || settings().offload == OffloadPolicy::disabled) continue;
       const Platform& found = platform(architecture);
+      declined_ &= found.declined;
       if (found.devices.empty()) absence_ += "\n  " + found.absence;
       for (Device* device : found.devices) {
         if (const std::optional<std::string> reason = why_unfit(device->info(), state))
@@ -299,6 +301,7 @@ class Registry {
   std::recursive_mutex loading_mutex_;
   std::vector<Visit> visits_;
   std::string absence_;
+  bool declined_ = false;  ///< As `Platform::declined`, of every vendor that the images have code for.
   bool explained_ = false;
 };
 

@@ -69,6 +69,7 @@ EmbeddedCode find_embedded_code() {
 struct Census {
   std::vector<Device*> devices;
   bool holds_code = false;
+  bool declined = true;  ///< As `Platform::declined`, of every vendor that the process has code for.
   std::string absence;
 
   void note_absence(std::string_view reason) {
@@ -79,6 +80,7 @@ struct Census {
 
   void add(Architecture architecture, std::span<const TargetId> targets) {
     const Platform& found = platform(architecture);
+    declined &= found.declined;
     if (found.devices.empty()) note_absence(found.absence);
     for (Device* device : found.devices) {
       const std::optional<std::string> mismatch =
@@ -149,7 +151,8 @@ void report_host_fallback(bool enforce_mandatory) {
     if (enforce_mandatory) fatal(message);
     if (!reported.exchange(true)) print_message(message);
   } else if (found.holds_code && !openacc_asked_for_the_host() && !reported.exchange(true)) {
-    log(LogLevel::warn, "offloaded regions run on the host, because there is no device:\n  {}", found.absence);
+    log(found.declined ? LogLevel::info : LogLevel::warn,
+        "offloaded regions run on the host, because there is no device:\n  {}", found.absence);
   }
 }
 

@@ -24,6 +24,11 @@ for variant in 'gcc full' 'gcc plugin' 'clang-19 full'; do
     env LD_PRELOAD=./no-permission.so "${run[@]}" "./$compiler"
   ROCR_VISIBLE_DEVICES=-1 falls_back "$variant: a hidden device" "ROCR_VISIBLE_DEVICES='-1'" \
     "${run[@]}" --device=sim "./$compiler"
+  ROCR_VISIBLE_DEVICES='' expect "$variant: hiding every GPU asks for the host" 0 '^default 0\n$' "${run[@]}" "./$compiler"
+  ROCR_VISIBLE_DEVICES=-1 OMP_TARGET_OFFLOAD=MANDATORY expect "$variant: unless offloading is mandatory" nonzero \
+    '^doorbell: .*MANDATORY.*--device=sim' "${run[@]}" "./$compiler"
+  CUDA_VISIBLE_DEVICES='' HSA_RUNTIME_LIB=/no/such/rocr.so expect "$variant: the other vendor's list says nothing of this one" \
+    0 'on the host.*no/such/rocr.so' "${run[@]}" "./$compiler"
   falls_back "$variant: another target" 'code is for gfx906[^\n]* the device is gfx900[^\n]*arch=gfx900' \
     "${run[@]}" --device=sim:gfx900 "./$compiler"
   OMP_TARGET_OFFLOAD=DISABLED expect "$variant: nothing is said when offloading is disabled" 0 '^default 0\n$' \
@@ -31,7 +36,9 @@ for variant in 'gcc full' 'gcc plugin' 'clang-19 full'; do
 done
 
 if needs 'GCC for sm_80' doorbell cc --arch=sm_80 gcc -O2 -fopenmp "$support/everywhere.c" -o nvidia; then
-  CUDA_VISIBLE_DEVICES=-1 falls_back 'no NVIDIA GPU' "(?:libcuda.so.1|CUDA_VISIBLE_DEVICES='-1')[^\\n]*" doorbell run ./nvidia
+  CUDA_VISIBLE_DEVICES=99 falls_back 'no NVIDIA GPU' "(?:libcuda.so.1|CUDA_VISIBLE_DEVICES='99')[^\\n]*" doorbell run ./nvidia
+  CUDA_VISIBLE_DEVICES='' expect 'every NVIDIA GPU is hidden' 0 '^default 0\n$' doorbell run ./nvidia
+  CUDA_VISIBLE_DEVICES=-1 expect 'the log tells of that' 0 'on the host.*--device=sim' doorbell run --log=info ./nvidia
   falls_back 'no code for the simulator' 'no code for AMD GPUs' doorbell run --device=sim ./nvidia
 fi
 
