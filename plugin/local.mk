@@ -1,7 +1,7 @@
 # Core, the images and the back ends are one library, so that the plugins and the shim share devices and loaded images.
 # Unit tests link the convenience library, whose hidden symbols they can see.
 noinst_LTLIBRARIES += plugin/libruntime.la
-plugin_libruntime_la_SOURCES = plugin/platforms.cc plugin/platforms.h
+plugin_libruntime_la_SOURCES = plugin/absence.h plugin/platforms.cc plugin/platforms.h
 plugin_libruntime_la_LIBADD = $(FMT_LIBS) $(ELF_LIBS) $(XXHASH_LIBS) $(FFI_LIBS) -ldl
 
 dropin_LTLIBRARIES += lib/doorbell/libdoorbell.la

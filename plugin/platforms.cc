@@ -1,5 +1,7 @@
 #include "plugin/platforms.h"
 
+#include <dlfcn.h>
+
 #include <array>
 #include <cstdlib>
 #include <mutex>
@@ -15,24 +17,22 @@
 namespace doorbell {
 namespace {
 
-bool simulates() { return settings().device == DeviceChoice::sim || settings().check; }
-
 std::unique_ptr<Driver> open_driver(Architecture architecture) {
   if (settings().offload == OffloadPolicy::disabled) fail("OMP_TARGET_OFFLOAD is DISABLED");
   bind_to_rank(settings());
-  if (architecture == Architecture::host) return host::open_driver();
-  if (architecture == Architecture::amdgcn) return hsa::open_driver();
-  if (architecture == Architecture::nvptx && simulates())
-    fail("the simulator was asked for, and it plays only AMD GPUs; compile for one, such as gfx906");
-  if (architecture == Architecture::nvptx) return cuda::open_driver();
-  fail("this build has no back end for that kind of GPU");
-}
-
-std::string advice(Architecture architecture) {
-  if (settings().offload == OffloadPolicy::disabled || simulates()) return "";
-  if (architecture == Architecture::nvptx)
-    return "; with no GPU, compile for an AMD one and simulate it with `doorbell run --device=sim`";
-  return "; with no GPU, simulate one with `doorbell run --device=sim`";
+  switch (architecture) {
+    case Architecture::amdgcn:
+      // It stands in for calls of the C library, so it is too late to load it now.
+      if (simulating() && dlopen("libdoorbell-sim.so", RTLD_LAZY | RTLD_NOLOAD) == nullptr)
+        fail("the simulator was asked for, but is not preloaded; use `doorbell run` or `doorbell env`");
+      return hsa::open_driver();
+    case Architecture::nvptx:
+      if (simulating())
+        fail("the simulator was asked for, and it plays only AMD GPUs; compile for one, such as gfx906");
+      return cuda::open_driver();
+    case Architecture::host: return host::open_driver();
+  }
+  __builtin_unreachable();
 }
 
 /// A list that names only GPUs which are not there is no such wish: a job may have lost its GPU.
@@ -54,8 +54,8 @@ const Platform* open_platform(Architecture architecture) {
     platform->devices = *devices.release();
     std::ignore = driver.release();
   } catch (const std::exception& error) {
-    platform->absence = error.what() + advice(architecture);
-    platform->declined = !simulates() && hides_all_gpus(architecture);
+    platform->absence = error.what();
+    platform->declined = !simulating() && hides_all_gpus(architecture);
     log(LogLevel::debug, "{}", platform->absence);
   }
   return platform;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "plugin/absence.h"
 #include "plugin/core/error.h"
 #include "plugin/core/settings.h"
-#include "plugin/platforms.h"
 #include "tools/process.h"
 
 namespace doorbell::tools {
@@ -12,13 +12,15 @@ namespace doorbell::tools {
 Gpus find_gpus() {
   Gpus gpus;
   for (const Architecture architecture : {Architecture::nvptx, Architecture::amdgcn}) {
-    if (architecture == Architecture::nvptx && settings().device == DeviceChoice::sim) continue;
+    if (architecture == Architecture::nvptx && simulating()) continue;
     const Platform& vendor = platform(architecture);
     for (const Device* device : vendor.devices) gpus.found.push_back(device->info());
     if (vendor.devices.empty())
       gpus.absences.push_back(
           fmt::format("No {} GPU: {}", architecture == Architecture::nvptx ? "NVIDIA" : "AMD", vendor.absence));
   }
+  if (std::string advice = simulator_advice(true); gpus.found.empty() && !advice.empty())
+    gpus.absences.push_back(std::move(advice));
   return gpus;
 }
 

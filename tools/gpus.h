@@ -10,7 +10,7 @@ namespace doorbell::tools {
 
 struct Gpus {
   std::vector<DeviceInfo> found;      ///< NVIDIA's, then AMD's.
-  std::vector<std::string> absences;  ///< For each vendor that has none here, why.
+  std::vector<std::string> absences;  ///< For each vendor that has none here, why; then any advice.
 };
 
 /// Opens the drivers, and starts no device.

@@ -11,11 +11,11 @@
 
 #include "libgomp-shim/mapping/table.h"
 #include "libgomp-shim/mapping/timeline.h"
+#include "plugin/absence.h"
 #include "plugin/core/binding.h"
 #include "plugin/core/events.h"
 #include "plugin/core/log.h"
 #include "plugin/interop/numbering.h"
-#include "plugin/platforms.h"
 
 namespace doorbell::mapping {
 
@@ -120,9 +120,9 @@ class Registry {
     const bool mandatory = settings().offload == OffloadPolicy::mandatory;
     const std::lock_guard lock(loading_mutex_);
     if (!mandatory && (exiting_ || std::exchange(explained_, true))) return;
-    const std::string reason = target ? why_no_kernel(*target) : "there is no device:" + absence_;
+    const std::string reason = target ? why_no_kernel(*target) : absence_.text();
     if (mandatory) fail("OMP_TARGET_OFFLOAD is MANDATORY, but {}", reason);
-    log(declined_ ? LogLevel::info : LogLevel::warn, "a region runs on the host, because {}", reason);
+    log(absence_.level(), "a region runs on the host, because {}", reason);
   }
 
  private:
@@ -175,19 +175,15 @@ class Registry {
     const std::lock_guard lock(loading_mutex_);
     const Snapshot state = snapshot();
     if (numbered_revision_ == state.revision) return;
-    absence_.clear();
-    declined_ = true;
+    absence_ = {};
     for (const Architecture architecture : {Architecture::nvptx, Architecture::amdgcn, Architecture::host}) {
       const auto has_code = [&](const Image* image) { return image->has_code_for(architecture); };
       const bool wanted =
           state.images.empty() ? architecture != Architecture::host : std::ranges::any_of(state.images, has_code);
       if (!wanted || settings().offload == OffloadPolicy::disabled) continue;
-      const Platform& found = platform(architecture);
-      declined_ &= found.declined;
-      if (found.devices.empty()) absence_ += "\n  " + found.absence;
-      for (Device* device : found.devices) {
+      for (Device* device : absence_.look_for(architecture)) {
         if (const std::optional<std::string> reason = why_unfit(device->info(), state))
-          absence_ += "\n  " + *reason;
+          absence_.add(*reason);
         else
           number(*device);
       }
@@ -300,8 +296,7 @@ class Registry {
   /// Taken before `images_mutex_`. Recursive, because a device constructor may end the process.
   std::recursive_mutex loading_mutex_;
   std::vector<Visit> visits_;
-  std::string absence_;
-  bool declined_ = false;  ///< As `Platform::declined`, of every vendor that the images have code for.
+  Absence absence_;
   bool explained_ = false;
 };
 

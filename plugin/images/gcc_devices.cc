@@ -8,12 +8,12 @@
 #include <cstring>
 #include <vector>
 
+#include "plugin/absence.h"
 #include "plugin/core/log.h"
 #include "plugin/images/bundle.h"
 #include "plugin/images/byte_search.h"
 #include "plugin/images/loaded_object.h"
 #include "plugin/images/target_id.h"
-#include "plugin/platforms.h"
 
 namespace doorbell {
 namespace {
@@ -69,24 +69,14 @@ EmbeddedCode find_embedded_code() {
 struct Census {
   std::vector<Device*> devices;
   bool holds_code = false;
-  bool declined = true;  ///< As `Platform::declined`, of every vendor that the process has code for.
-  std::string absence;
-
-  void note_absence(std::string_view reason) {
-    log(LogLevel::info, "{}", reason);
-    if (absence.find(reason) == std::string::npos)
-      absence += fmt::format("{}{}", absence.empty() ? "" : "\n  ", reason);
-  }
+  Absence absence;
 
   void add(Architecture architecture, std::span<const TargetId> targets) {
-    const Platform& found = platform(architecture);
-    declined &= found.declined;
-    if (found.devices.empty()) note_absence(found.absence);
-    for (Device* device : found.devices) {
+    for (Device* device : absence.look_for(architecture)) {
       const std::optional<std::string> mismatch =
           targets.empty() ? std::nullopt : target_mismatch(targets, device->info(), Compiler::gcc);
       if (mismatch)
-        note_absence(*mismatch);
+        absence.add(*mismatch);
       else
         devices.push_back(device);
     }
@@ -99,10 +89,13 @@ Census take_census() {
   census.holds_code = !code.empty();
   if (code.empty() || code.ptx) census.add(Architecture::nvptx, {});
   if (code.empty() || !code.code_objects.empty()) census.add(Architecture::amdgcn, code.code_objects);
-  if (census.devices.empty() && !code.empty() && !code.ptx)
-    census.note_absence("the program has no code for NVIDIA GPUs; -foffload=nvptx-none adds it");
-  if (census.devices.empty() && !code.empty() && code.code_objects.empty())
-    census.note_absence("the program has no code for AMD GPUs or the simulator; -foffload=amdgcn-amdhsa adds it");
+  if (!census.devices.empty() || code.empty()) {
+    for (const std::string& reason : census.absence.reasons()) log(LogLevel::info, "{}", reason);
+  } else if (code.code_objects.empty()) {
+    census.absence.add("the program has no code for AMD GPUs or the simulator; -foffload=amdgcn-amdhsa adds it");
+  } else if (!code.ptx && !simulating()) {
+    census.absence.add("the program has no code for NVIDIA GPUs; -foffload=nvptx-none adds it");
+  }
   return census;
 }
 
@@ -146,13 +139,11 @@ void report_host_fallback(bool enforce_mandatory) {
   if (!found.devices.empty()) return;
 
   if (settings().offload == OffloadPolicy::mandatory) {
-    const std::string message =
-        fmt::format("OMP_TARGET_OFFLOAD is MANDATORY, but there is no device:\n  {}", found.absence);
+    const std::string message = "OMP_TARGET_OFFLOAD is MANDATORY, but " + found.absence.text();
     if (enforce_mandatory) fatal(message);
     if (!reported.exchange(true)) print_message(message);
   } else if (found.holds_code && !openacc_asked_for_the_host() && !reported.exchange(true)) {
-    log(found.declined ? LogLevel::info : LogLevel::warn,
-        "offloaded regions run on the host, because there is no device:\n  {}", found.absence);
+    log(found.absence.level(), "offloaded regions run on the host, because {}", found.absence.text());
   }
 }
 

@@ -19,7 +19,7 @@ for variant in 'gcc full' 'gcc plugin' 'clang-19 full'; do
   run=(doorbell run --runtime="$runtime")
 
   HSA_RUNTIME_LIB=/no/such/rocr.so falls_back "$variant: no ROCr" 'no/such/rocr.so' "${run[@]}" "./$compiler"
-  [[ -e /dev/kfd ]] || falls_back "$variant: no driver" 'there is no /dev/kfd[^\n]*--device=sim' "${run[@]}" "./$compiler"
+  [[ -e /dev/kfd ]] || falls_back "$variant: no driver" 'there is no /dev/kfd.*--device=sim' "${run[@]}" "./$compiler"
   falls_back "$variant: no permission" 'no permission to open /dev/kfd' \
     env LD_PRELOAD=./no-permission.so "${run[@]}" "./$compiler"
   ROCR_VISIBLE_DEVICES=-1 falls_back "$variant: a hidden device" "ROCR_VISIBLE_DEVICES='-1'" \
@@ -31,6 +31,8 @@ for variant in 'gcc full' 'gcc plugin' 'clang-19 full'; do
     0 'on the host.*no/such/rocr.so' "${run[@]}" "./$compiler"
   falls_back "$variant: another target" 'code is for gfx906[^\n]* the device is gfx900[^\n]*arch=gfx900' \
     "${run[@]}" --device=sim:gfx900 "./$compiler"
+  falls_back "$variant: the simulator is not loaded" 'simulator was asked for, but is not preloaded' \
+    "${run[@]}" env DOORBELL_DEVICE=sim "./$compiler"
   OMP_TARGET_OFFLOAD=DISABLED expect "$variant: nothing is said when offloading is disabled" 0 '^default 0\n$' \
     "${run[@]}" --device=sim:gfx900 "./$compiler"
 done
@@ -40,6 +42,13 @@ if needs 'GCC for sm_80' doorbell cc --arch=sm_80 gcc -O2 -fopenmp "$support/eve
   CUDA_VISIBLE_DEVICES='' expect 'every NVIDIA GPU is hidden' 0 '^default 0\n$' doorbell run ./nvidia
   CUDA_VISIBLE_DEVICES=-1 expect 'the log tells of that' 0 'on the host.*--device=sim' doorbell run --log=info ./nvidia
   falls_back 'no code for the simulator' 'no code for AMD GPUs' doorbell run --device=sim ./nvidia
+fi
+
+if needs 'GCC for both vendors' doorbell cc --arch=gfx906,sm_80 gcc -O2 -fopenmp "$support/everywhere.c" -o both; then
+  CUDA_VISIBLE_DEVICES=99 HSA_RUNTIME_LIB=/no/such/rocr.so expect 'each vendor has its reason, and the advice comes once' 0 \
+    '^doorbell: [^\n]*\n(  [^\n]*(?<!sim.)\n){2}  With no GPU, simulate one[^\n]*\ndefault 0\n$' doorbell run ./both
+  expect "on the simulator, NVIDIA's code is beside the point" 0 '^doorbell: [^\n]*\n  the code is for gfx906[^\n]*\ndefault 0\n$' \
+    doorbell run --device=sim:gfx900 ./both
 fi
 
 # GCC 12 does not compile the clause, and Clang's programs keep the device, as under LLVM's runtime.
