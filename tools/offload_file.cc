@@ -8,6 +8,7 @@
 
 #include "plugin/core/error.h"
 #include "plugin/images/bundle.h"
+#include "plugin/images/clang_entries.h"
 #include "plugin/images/gcc_devices.h"
 #include "tools/gcn_object.h"
 #include "tools/process.h"
@@ -17,11 +18,12 @@
 namespace doorbell::tools {
 namespace {
 
-template <class Number>
-Number number_at(std::string_view bytes, std::size_t offset) {
-  Number number = 0;
-  if (offset + sizeof number <= bytes.size()) std::memcpy(&number, bytes.data() + offset, sizeof number);
-  return number;
+/// Zero past the end.
+template <class T>
+T read_at(std::string_view bytes, std::size_t offset) {
+  T value{};
+  if (offset + sizeof value <= bytes.size()) std::memcpy(&value, bytes.data() + offset, sizeof value);
+  return value;
 }
 
 std::string_view contents_of(const ElfFile& file, std::string_view section) {
@@ -36,22 +38,17 @@ std::string amd_format(const ElfFile& object) {
 unsigned gcc_requirements(const ElfFile& host) {
   for (const char* name : {"gcn_data", "nvptx_data"})
     if (const auto image = host.symbol(name))
-      return number_at<std::uint32_t>(host.contents(image->address, sizeof(std::uint32_t)).value_or(""), 0);
+      return read_at<std::uint32_t>(host.contents(image->address, sizeof(std::uint32_t)).value_or(""), 0);
   return 0;
 }
 
+template <class Entry>
 bool clang_requires_shared_memory(const ElfFile& host) {
-  struct Layout {
-    const char* section;
-    std::size_t bytes, flags, data;
-  };
-  constexpr std::uint32_t requires_entry = 0x10, shared_memory = 0x8;
-  for (const Layout& layout : {Layout{"omp_offloading_entries", 32, 24, 28}, {"llvm_offload_entries", 56, 12, 40}}) {
-    const std::string_view entries = contents_of(host, layout.section);
-    for (std::size_t at = 0; at < entries.size(); at += layout.bytes)
-      if ((number_at<std::uint32_t>(entries, at + layout.flags) & requires_entry) != 0 &&
-          (number_at<std::uint32_t>(entries, at + layout.data) & shared_memory) != 0)
-        return true;
+  const std::string_view entries = contents_of(host, Entry::section);
+  for (std::size_t at = 0; at < entries.size(); at += sizeof(Entry)) {
+    const auto entry = read_at<Entry>(entries, at);
+    if ((entry.flags & clang_table::requirements) != 0 && (entry.data & clang_table::requires_shared_memory) != 0)
+      return true;
   }
   return false;
 }
@@ -93,7 +90,8 @@ void OffloadFile::read_gcc_code(const ElfFile& host) {
 }
 
 void OffloadFile::read_clang_code(const ElfFile& host) {
-  clang_shares_memory_ = clang_requires_shared_memory(host);
+  clang_shares_memory_ = clang_requires_shared_memory<clang_table::Entry>(host) ||
+                         clang_requires_shared_memory<clang_table::Clang19Entry>(host);
   for (const std::uint16_t machine : {elf_machine_amdgpu, elf_machine_cuda, elf_machine_x86_64}) {
     for (const ElfFile& object : find_embedded_objects(contents_of(host, ".llvm.offloading"), machine)) {
       const ClangCode& code = clang_codes_.emplace_back(object.bytes());

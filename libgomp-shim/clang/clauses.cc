@@ -6,8 +6,11 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <cstring>
 #include <string_view>
 #include <utility>
+
+#include "plugin/images/clang_location.h"
 
 namespace doorbell::clang {
 namespace {
@@ -66,8 +69,7 @@ std::uint64_t take_stride(std::string_view& subscripts) {
 
 /// The subscripts of a list item's text, if they are plainly `count` pairs of brackets with nothing between.
 std::string_view subscripts_of(const char* description, std::size_t count) {
-  const std::string_view name = name_of(description) ? name_of(description) : "";
-  const std::string_view item = name.substr(0, name.find(';'));
+  const std::string_view item = clang_fields(name_of(description) ? description : "")[0];
   const bool is_plain =
       std::cmp_equal(std::ranges::count(item, '['), count) && item.find('?') == std::string_view::npos;
   return is_plain ? item.substr(std::min(item.find('['), item.size())) : "";
@@ -232,19 +234,13 @@ void return_device_addresses(const MapLists& lists, std::span<const Item> items)
 }
 
 std::string readable(const char* description) {
-  std::string_view rest(description);
-  const bool is_location = rest.starts_with(';');
-  if (is_location) rest.remove_prefix(1);
-  std::array<std::string_view, 4> fields;
-  for (std::string_view& field : fields) {
-    field = rest.substr(0, rest.find(';'));
-    rest.remove_prefix(std::min(field.size() + 1, rest.size()));
-  }
+  const bool is_location = *description == ';';
+  const std::array<std::string_view, 4> fields = clang_fields(description);
   return is_location ? fmt::format("{}:{}:{}", fields[0], fields[2], fields[3]) : std::string(fields[0]);
 }
 
 mapping::Site site_of(const Location* location, const void* return_address) {
-  const bool known = location && location->source && !std::string_view(location->source, 9).starts_with(";unknown;");
+  const bool known = location && location->source && std::strncmp(location->source, ";unknown;", 9) != 0;
   return {.code = return_address, .source = known ? location->source : nullptr, .decode = readable};
 }
 

@@ -16,38 +16,17 @@
 #include "libgomp-shim/clang/target_task.h"
 #include "libgomp-shim/mapping/devices.h"
 #include "plugin/core/fatal_signal.h"
+#include "plugin/images/clang_entries.h"
 #include "plugin/images/clang_image.h"
 #include "plugin/trace/ompt.h"
 
 namespace doorbell::clang {
 namespace {
 
-/// From Clang 20.
-struct Entry {
-  static constexpr std::uint16_t known_version = 1;
-  static constexpr std::uint16_t openmp = 1;
-  enum Flag : std::uint32_t { indirect = 0x8, requirements = 0x10, virtual_table = 0x20 };
+using clang_table::Clang19Entry;
+using clang_table::Entry;
+using clang_table::requires_shared_memory;
 
-  std::uint64_t zero;
-  std::uint16_t version;
-  std::uint16_t language;
-  std::uint32_t flags;
-  const void* host;
-  const char* name;
-  std::uint64_t bytes;
-  std::uint64_t data;
-  const void* auxiliary;
-};
-
-struct Clang19Entry {
-  const void* host;
-  const char* name;
-  std::uint64_t bytes;
-  std::uint32_t flags;
-  std::uint32_t data;
-};
-
-constexpr std::uint64_t requires_shared_memory = 0x8;
 /// OpenMP wants these of every compilation unit or of none.
 constexpr std::array<std::pair<std::uint64_t, const char*>, 3> common_requirements{
     {{0x2, "reverse_offload"}, {0x4, "unified_address"}, {requires_shared_memory, "unified_shared_memory"}}};
@@ -120,14 +99,14 @@ class ProgramImage final : public mapping::Image {
  private:
   /// A `link` variable needs nothing special: its entry is a pointer, which each construct that maps it attaches.
   void add(const Entry& entry) {
-    if ((entry.flags & Entry::requirements) != 0) {
+    if ((entry.flags & clang_table::requirements) != 0) {
       for (const auto& [bit, clause] : common_requirements)
         if (((required_.value_or(entry.data) ^ entry.data) & bit) != 0)
           fail("only some of the program's files have `#pragma omp requires {}`", clause);
       required_ = entry.data;
       requirements_.shared_memory = (entry.data & requires_shared_memory) != 0;
     } else if (entry.host) {
-      const bool is_indirect = (entry.flags & (Entry::indirect | Entry::virtual_table)) != 0;
+      const bool is_indirect = (entry.flags & (clang_table::indirect | clang_table::virtual_table)) != 0;
       const auto data_kind = is_indirect ? ClangEntry::Kind::indirect : ClangEntry::Kind::variable;
       entries_.push_back(
           {entry.bytes == 0 ? ClangEntry::Kind::kernel : data_kind, entry.name, entry.host, entry.bytes});

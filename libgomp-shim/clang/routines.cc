@@ -135,7 +135,6 @@ DOORBELL_ENTRY int omp_target_disassociate_ptr(const void* host, int device) {
 DOORBELL_ENTRY int omp_target_memcpy(void* to, const void* from, std::size_t bytes, std::size_t to_offset,
                                      std::size_t from_offset, int to_device, int from_device) {
   ANNOUNCE(to_device);
-  if (bytes != 0 && (!to || !from)) return EINVAL;
   return guarded(
       [&] { return mapping::target_memcpy(to, from, bytes, to_offset, from_offset, to_device, from_device); });
 }

@@ -33,6 +33,7 @@ plugin_libruntime_la_SOURCES += \
 plugin_libruntime_la_SOURCES += \
   plugin/images/clang_code.cc \
   plugin/images/clang_code.h \
+  plugin/images/clang_entries.h \
   plugin/images/clang_geometry.cc \
   plugin/images/clang_geometry.h \
   plugin/images/clang_image.cc \
@@ -41,6 +42,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/clang_jit.h \
   plugin/images/clang_kernel.cc \
   plugin/images/clang_kernel.h \
+  plugin/images/clang_location.h \
   plugin/images/clang_printf.cc \
   plugin/images/clang_printf.h \
   plugin/images/clang_rpc.cc \

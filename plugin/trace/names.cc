@@ -11,20 +11,12 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "plugin/images/clang_location.h"
+
 namespace doorbell::trace {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-
-/// The fields of Clang's ";file;function;line;column;;".
-std::vector<std::string_view> fields_of(std::string_view location) {
-  std::vector<std::string_view> fields;
-  for (std::size_t end = 0; location.starts_with(';') && (end = location.find(';', 1)) != npos;) {
-    fields.push_back(location.substr(1, end - 1));
-    location.remove_prefix(end);
-  }
-  return fields;
-}
 
 std::string demangled(std::string_view symbol) {
   if (symbol.starts_with("_Z")) {
@@ -101,8 +93,7 @@ std::string readable_symbol(std::string_view symbol) {
 }
 
 std::string variable_name(std::string_view name) {
-  if (name.starts_with(';')) name.remove_prefix(1);
-  name = name.substr(0, name.find(';'));
+  name = clang_fields(name)[0];
   return std::string(name == "unknown" ? "" : name);
 }
 
@@ -137,16 +128,17 @@ void Names::locate(std::uintptr_t address, Name& name) {
   if (!name.file.empty()) return;
 
   // Without a line, the offset is all that tells one function's constructs apart. addr2line takes it.
-  Dwarf_Addr start = 0;
-  const char* const object = dwfl_module_info(module, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr);
-  name.text += fmt::format(" at {}+{:#x}", base_name(object), address - start);
+  Dwarf_Addr bias = 0;
+  dwfl_module_getelf(module, &bias);
+  const char* const object = dwfl_module_info(module, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  name.text += fmt::format(" at {}+{:#x}", base_name(object), address - bias);
 }
 
 Name Names::describe(const ConstructSite& site) {
   Name name{};
   name.text = fmt::format("{}{}", directive_of(site), site.nowait ? " nowait" : "");
-  const std::vector<std::string_view> fields = fields_of(site.location != nullptr ? site.location : "");
-  if (fields.size() >= 3 && fields[0] != "unknown") {
+  const std::array<std::string_view, 4> fields = clang_fields(site.location != nullptr ? site.location : "");
+  if (!fields[2].empty() && fields[0] != "unknown") {
     name.file = fields[0];
     name.function = fields[1];
     name.line = std::atoi(std::string(fields[2]).c_str());
