@@ -88,6 +88,10 @@ void enter_environment(const OptionValues& values, const CommandLine& command) {
     return by_name ? library : path;
   };
 
+  if (chosen.runtime == RuntimeChoice::stock && (chosen.report || !chosen.trace.empty()) &&
+      chosen.log_level >= LogLevel::warn)
+    print_message("--report and --trace need Doorbell's runtime, and do nothing under the stock one");
+
   std::vector<std::string> folders;
   std::vector<std::string> libraries;
   if (chosen.runtime != RuntimeChoice::stock) folders.push_back(folder);

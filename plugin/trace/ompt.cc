@@ -17,6 +17,7 @@
 #include "plugin/core/events.h"
 #include "plugin/core/log.h"
 #include "plugin/core/threads.h"
+#include "plugin/images/gcc_devices.h"
 #include "plugin/trace/ompt_abi.h"
 
 namespace doorbell::trace {
@@ -191,10 +192,10 @@ class OmptObserver final : public Observer {
   }
 
  private:
-  /// Under the plugin alone, libgomp moves the data outside any construct that we see. Otherwise what has no construct
+  /// Without the shim, libgomp moves the data outside any construct that we see. Otherwise what has no construct
   /// is the runtime's own housekeeping.
-  static bool libgomp_maps() { return settings().runtime == RuntimeChoice::plugin; }
-  static bool is_bare_allocation(const Origin& origin) {
+  bool libgomp_maps() const { return own_tool != nullptr && !shim_keeps_mappings; }
+  bool is_bare_allocation(const Origin& origin) const {
     return origin.id == 0 ? libgomp_maps() : origin.site.kind == ConstructKind::routine;
   }
 

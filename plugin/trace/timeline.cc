@@ -21,6 +21,8 @@ namespace {
 constexpr std::size_t max_page_events = 500'000;
 /// Linux gives no process a number this high.
 constexpr int first_device_process = 1 << 23;
+/// How the events begin, by which an earlier trace is known.
+constexpr std::string_view opening = R"([{"ph":"M","pid":)";
 
 }  // namespace
 
@@ -63,9 +65,9 @@ Timeline::Timeline(Names& names, const std::string& path)
     : names_(names),
       process_(getpid()),
       event_limit_(is_page(path) ? max_page_events : std::numeric_limits<std::size_t>::max()),
-      file_(path, is_page(path) ? "\n]</script>\n" : "\n]\n") {
-  file_.append(fmt::format(R"({}[{{"ph":"M","pid":{},"name":"process_name","args":{{"name":{}}}}})",
-                           is_page(path) ? doorbell_viewer_page : "", process_,
+      file_(path, opening, is_page(path) ? "\n]</script>\n" : "\n]\n") {
+  file_.append(fmt::format(R"({}{}{},"name":"process_name","args":{{"name":{}}}}})",
+                           is_page(path) ? doorbell_viewer_page : "", opening, process_,
                            json_string(program_invocation_short_name)));
 }
 

@@ -32,6 +32,12 @@ int open_for_writing(const std::string& path) {
   return file;
 }
 
+bool holds_other_text(int file, std::string_view mark) {
+  std::string start(window_bytes, '\0');
+  start.resize(std::max<ssize_t>(pread(file, start.data(), start.size(), 0), 0));
+  return !start.empty() && start.find(mark) == std::string::npos;
+}
+
 }  // namespace
 
 std::string path_for_rank(const std::string& path) {
@@ -43,7 +49,7 @@ std::string path_for_rank(const std::string& path) {
   return path;
 }
 
-TraceFile::TraceFile(const std::string& path, std::string ending)
+TraceFile::TraceFile(const std::string& path, std::string_view mark, std::string ending)
     : path_(path), ending_(std::move(ending)), file_(open_for_writing(path)) {
   // A child inherits the variable. Emptying its parent's file would end the parent with a bus error.
   if (flock(file_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
@@ -51,11 +57,12 @@ TraceFile::TraceFile(const std::string& path, std::string ending)
     path_ = with_number(path, getpid());
     file_ = open_for_writing(path_);
   }
-  if (ftruncate(file_, 0) != 0) {
-    const int cause = errno;
+  const auto refuse = [&](const char* reason) {
     close(file_);
-    fail("cannot write the trace to {}: {}", path_, cause == EINVAL ? "not a regular file" : std::strerror(cause));
-  }
+    fail("cannot write the trace to {}: {}", path_, reason);
+  };
+  if (holds_other_text(file_, mark)) refuse("that file is not a trace, so it is left as it is");
+  if (ftruncate(file_, 0) != 0) refuse(errno == EINVAL ? "not a regular file" : std::strerror(errno));
 }
 
 TraceFile::~TraceFile() {

@@ -13,8 +13,9 @@ std::string path_for_rank(const std::string& path);
 /// memory, so that an append needs no system call, and always ends with `ending` and perhaps blanks.
 class TraceFile {
  public:
-  /// If another process is writing to `path`, this one's ID goes before the extension.
-  TraceFile(const std::string& path, std::string ending);
+  /// If another process is writing to `path`, this one's ID goes before the extension. A file that is there already
+  /// is replaced only if it is empty or has `mark` near its start.
+  TraceFile(const std::string& path, std::string_view mark, std::string ending);
   TraceFile(const TraceFile&) = delete;
   ~TraceFile();
 

@@ -26,4 +26,6 @@ expect "and so are OpenMP 5.1's" 0 '\A\z' diff llvm ours
 needs "GCC's GCN compiler" doorbell cc --arch=gfx906 -- gcc -O1 -fopenmp "$support/constructs.c" -o by-gcc || exit 0
 events ours doorbell run --device=sim ./by-gcc
 expect "GCC's program gives them too" 0 '\A\z' diff llvm ours
+expect "so do libgomp's own copies, however the shim was left out" 0 'to device, host to device, 400 bytes.*from device' \
+  doorbell run --device=sim env LD_PRELOAD=libdoorbell-sim.so ./by-gcc
 expect 'OMP_TOOL turns the tool off' 0 '\A\z' env OMP_TOOL=disabled doorbell run --device=sim ./by-gcc

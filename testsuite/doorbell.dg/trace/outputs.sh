@@ -20,11 +20,18 @@ expect 'the plugin alone finds the same waste' 0 'map\(tofrom: level\).*map\(to:
   doorbell run --runtime=plugin --report ./relax
 expect 'a trace that cannot be written is refused' 1 'cannot write the trace to missing/trace.json: No such file' \
   doorbell run --trace=missing/trace.json ./relax
+cp relax precious
+expect 'so is one in the place of another file' 1 'precious: that file is not a trace' doorbell run --trace precious ./relax
+expect 'which is left whole' 0 '' cmp relax precious
+expect 'an earlier trace is replaced' 0 '' doorbell run '--trace=a page.html' --report ./relax
+expect 'the stock runtime has no report to give' 0 '^doorbell: --report and --trace .*stock' doorbell run --runtime=stock --report true
 
 sed 's/parallel for simd/parallel for/' "$testsuite/../examples/relax.c" >scalar.c
-doorbell cc --arch=gfx906 -- gcc -O2 -fopenmp scalar.c -o scalar
+doorbell cc --arch=gfx906 -- gcc -O2 -no-pie -fno-inline -fopenmp scalar.c -o scalar
 expect 'a loop without simd is flagged' 0 'Kernel sweep \(region 0\) works in one lane of every 64' \
   doorbell run --report ./scalar fixed
+expect "without -g, addr2line finds a construct's offset" 0 '^sweep' \
+  addr2line -fe scalar "$(grep -oP '  target at scalar\+\K\w+' output)"
 
 needs Chromium command -v chromium || exit 0
 cat 'a page.html' "$testsuite/doorbell.dg/trace/support/use-page.html" >used.html

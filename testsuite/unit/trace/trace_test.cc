@@ -56,9 +56,9 @@ TEST(TraceFile, EachRankAndEachProcessGetsItsOwn) {
 
   const std::string stem = fmt::format("{}shared-{}", testing::TempDir(), getpid());
   {
-    TraceFile first(stem, "]");
+    TraceFile first(stem, "[", "]");
     first.append("[first");
-    TraceFile(stem, "]").append("[second");
+    TraceFile(stem, "[", "]").append("[second");
   }
   for (const auto& [file, contents] :
        {std::pair(stem, "[first]"), {fmt::format("{}.{}", stem, getpid()), "[second]"}}) {
@@ -67,7 +67,7 @@ TEST(TraceFile, EachRankAndEachProcessGetsItsOwn) {
     EXPECT_EQ(read, contents);
     unlink(file.c_str());
   }
-  EXPECT_THROW(TraceFile("/dev/null", "]"), Error);
+  EXPECT_THROW(TraceFile("/dev/null", "[", "]"), Error);
 }
 
 TEST_F(Observed, ATraceIsWholeAfterAKillAndOddNamesStayText) {
