@@ -121,7 +121,7 @@ GOMP_ENTRY const char* GOMP_OFFLOAD_get_uid(int number) {
 
 GOMP_ENTRY int GOMP_OFFLOAD_get_numa_node(int number) {
   const std::string path = fmt::format("/sys/bus/pci/devices/{}/numa_node", info_of(number).pci_address);
-  const std::unique_ptr<FILE, decltype(&std::fclose)> file(std::fopen(path.c_str(), "re"), std::fclose);
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
   int node = -1;
   return file && !info_of(number).simulated && std::fscanf(file.get(), "%d", &node) == 1 ? node : -1;
 }

@@ -68,10 +68,10 @@ void add_format(Table& table, const std::string& suffix) {
   add_both("v_mul_#", "s_mul_#", [](F a, F b) -> F { return a * b; });
   add_both("v_fma_# v_fmac_# v_fmaak_# v_fmamk_#", "s_fmac_# s_fmaak_# s_fmamk_#",
            [](F a, F b, F c) { return fused(a, b, c); });
-  add_both("v_floor_#", "s_floor_#", [](F a) -> F { return std::floor(N(a)); });
-  add_both("v_ceil_#", "s_ceil_#", [](F a) -> F { return std::ceil(N(a)); });
-  add_both("v_trunc_#", "s_trunc_#", [](F a) -> F { return std::trunc(N(a)); });
-  add_both("v_rndne_#", "s_rndne_#", [](F a) -> F { return std::nearbyint(N(a)); });
+  add_both("v_floor_#", "s_floor_#", [](F a) { return F(std::floor(N(a))); });
+  add_both("v_ceil_#", "s_ceil_#", [](F a) { return F(std::ceil(N(a))); });
+  add_both("v_trunc_#", "s_trunc_#", [](F a) { return F(std::trunc(N(a))); });
+  add_both("v_rndne_#", "s_rndne_#", [](F a) { return F(std::nearbyint(N(a))); });
   add_both(".v_flush_#", ".s_flush_#", [](F a) { return flush(a); });
   table.add("v_fract_#", per_lane([](F a) { return fraction(a); }), suffix);
   table.add(".clamp_#", per_lane([](F a) { return a > F(1) ? F(1) : a > F(0) ? a : F(0); }), suffix);

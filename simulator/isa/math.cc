@@ -140,16 +140,16 @@ void add_format(Table& table, std::string_view suffix) {
   add_approximation("sqrt_#", [](N x) { return std::sqrt(x); });
   add_approximation("rsq_#", [](double x) { return 1 / std::sqrt(x); });
   add("v_div_fixup_#", vector_of<F>([](F q, F d, F n) { return fix_up_quotient(q, d, n); }));
-  add("v_ldexp_#", vector_of<F>([](F x, Exponent exponent) -> F { return scale(N(x), exponent); }));
-  add("v_frexp_mant_#", vector_of<F>([](F x) -> F { return split(N(x)).first; }));
+  add("v_ldexp_#", vector_of<F>([](F x, Exponent exponent) { return F(scale(N(x), exponent)); }));
+  add("v_frexp_mant_#", vector_of<F>([](F x) { return F(split(N(x)).first); }));
   add(sizeof(F) == 2 ? "v_frexp_exp_i16_#" : "v_frexp_exp_i32_#",
       vector_of<F>([](F x) -> Exponent { return split(N(x)).second; }));
 
   if constexpr (sizeof(F) < 8) {
     add_approximation("exp_#", [](double x) { return std::exp2(x); });
     add_approximation("log_#", [](double x) { return std::log2(x); });
-    add("v_sin_#", per_lane([](F x) -> F { return sine_of_turns(x); }));
-    add("v_cos_#", per_lane([](F x) -> F { return sine_of_turns(std::remainder(double{x}, 1.0) + 0.25); }));
+    add("v_sin_#", per_lane([](F x) { return F(sine_of_turns(x)); }));
+    add("v_cos_#", per_lane([](F x) { return F(sine_of_turns(std::remainder(double{x}, 1.0) + 0.25)); }));
   }
   if constexpr (sizeof(F) > 2) {
     add("v_div_scale_#", vector([](F x, F d, F n) { return scale_for_division(x, d, n); }));
