@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "plugin/core/error.h"
+#include "plugin/core/log.h"
 #include "plugin/images/bundle.h"
 #include "tools/compiler_arguments.h"
 #include "tools/files.h"
@@ -49,11 +50,18 @@ class Build {
     const bool offloads = arguments_.has({"-fopenmp", "-fopenmp=libomp", "-fopenacc"});
     if (!offloads && !(arguments_.links() && (arguments_.names_library("gomp") || arguments_.names_library("omp"))))
       return run(announced(command_));
+    if (arguments_.links() && arguments_.has({"-static", "-static-pie"}))
+      fail(
+          "a static program cannot offload, because its runtime loads the GPU's driver with dlopen; leave out -static");
     if (!offloads) command_.emplace_back("-fopenmp");
 
     const std::vector<std::string> amd = select(targets, is_amd_target);
-    if (toolchain_.is_clang() || !arguments_.links() || amd.empty()) return run(command_for(targets, command_));
-    return link_with_bundle(targets, amd);
+    if (!toolchain_.is_clang() && arguments_.links() && !amd.empty()) return link_with_bundle(targets, amd);
+    const int status = run(command_for(targets, command_));
+    if (const auto missing = status != 0 ? toolchain_.missing_packages() : CommandLine{}; !missing.empty())
+      print_message(
+          fmt::format("this Clang seems to lack what offloading needs (Debian and Ubuntu: {})", join(missing, " ")));
+    return status;
   }
 
  private:

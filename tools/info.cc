@@ -31,7 +31,9 @@ void print_devices(const Gpus& gpus) {
 void print_program(const Program& program, const Gpus& gpus) {
   if (program.files.empty())
     return fmt::print(
-        "\n{} has no device code. It needs a target region, -fopenmp, and the flags that `doorbell cc` adds.\n",
+        "\n{} has no device code. It needs a target region, -fopenmp, dynamic linking, and the flags that `doorbell "
+        "cc` "
+        "adds.\n",
         program.path);
 
   for (const auto& file : program.files) {

@@ -18,6 +18,7 @@
 #include "tools/process.h"
 #include "tools/selftest.h"
 #include "tools/targets.h"
+#include "tools/text.h"
 
 namespace doorbell::tools {
 namespace {
@@ -37,17 +38,23 @@ struct Request {
   std::vector<std::string> compilers;
 };
 
+/// A list may be given in parts, by repeating its option.
+void extend_list(std::string& list, const std::string& part) { list += (list.empty() ? "" : ",") + part; }
+
 void add_environment_options(CLI::App& subcommand, OptionValues& values) {
   for (const Option& option : options) {
     const std::string help = fmt::format("{}\n[{}]", option.help, option.variable);
-    if (option.value_name)
-      subcommand
-          .add_option_function<std::string>(
-              option.flag, [&](const std::string& value) { values[option.variable] = value; }, help)
-          ->type_name(option.value_name)
-          ->take_last();
-    else
+    if (!option.value_name) {
       subcommand.add_flag_callback(option.flag, [&] { values[option.variable] = "1"; }, help);
+      continue;
+    }
+    const auto take = [&](const std::string& value) {
+      if (std::string_view(option.value_name) != "LIST") values[option.variable].clear();
+      extend_list(values[option.variable], value);
+    };
+    subcommand.add_option_function<std::string>(option.flag, take, help)
+        ->type_name(option.value_name)
+        ->trigger_on_parse();
   }
 }
 
@@ -112,7 +119,9 @@ void add_subcommands(CLI::App& app, Request& request, Action& action) {
   const auto add = [&](const char* name, Action chosen, const char* purpose, const char* footer) {
     return app.add_subcommand(name, purpose)->footer(footer)->callback([&action, chosen] { action = chosen; });
   };
-  const auto set_targets = [&](const std::string& list) { request.targets = list; };
+  const auto set_targets = [&](const std::string& list) {
+    extend_list(request.targets ? *request.targets : request.targets.emplace(), list);
+  };
 
   CLI::App* run = add("run", run_program, "Run a program on Doorbell",
                       "The program follows the options:  doorbell run [OPTION...] [--] PROGRAM [ARG...]");
@@ -129,6 +138,7 @@ void add_subcommands(CLI::App& app, Request& request, Action& action) {
   CLI::Option* json = info->add_flag("--json", request.json, "Print JSON");
   info->add_option_function<std::string>("--require", set_targets, "Only check that each file has code for each target")
       ->type_name("LIST")
+      ->trigger_on_parse()
       ->excludes(json);
   add_environment_options(*info, request.values);
 
@@ -137,6 +147,7 @@ void add_subcommands(CLI::App& app, Request& request, Action& action) {
           "The compiler follows the options:  doorbell cc --arch=gfx900,gfx906 -- gcc -O2 -fopenmp a.c -o a");
   cc->add_option_function<std::string>("--arch", set_targets, "Such as gfx906,gfx90a:xnack-,sm_80, or native")
       ->type_name("LIST")
+      ->trigger_on_parse()
       ->required();
   cc->add_flag("-v,--verbose", request.verbose, "Print the commands that are run");
 
@@ -148,6 +159,16 @@ void add_subcommands(CLI::App& app, Request& request, Action& action) {
   add_environment_options(*test, request.values);
 }
 
+const CLI::App& find_subcommand(const CLI::App& app, const std::string& name) {
+  std::vector<std::string> names;
+  for (const CLI::App* subcommand : app.get_subcommands({})) {
+    if (subcommand->get_name() == name) return *subcommand;
+    names.push_back(subcommand->get_name());
+  }
+  if (name.find('/') != std::string::npos) fail("{0} is not a subcommand; to run it, write `doorbell run {0}`", name);
+  fail("{} is not a subcommand; they are {}", name, join(names, ", "));
+}
+
 int dispatch(CommandLine words) {
   CLI::App app("Runs OpenMP offload programs from GCC and Clang on AMD, NVIDIA and simulated GPUs.", "doorbell");
   app.set_version_flag("--version", "doorbell " PACKAGE_VERSION);
@@ -157,10 +178,14 @@ int dispatch(CommandLine words) {
   add_subcommands(app, request, action);
   app.footer("`doorbell SUBCOMMAND --help` describes each one, and `man doorbell` all of them.");
 
-  if (!words.empty() && (words.front() == "run" || words.front() == "cc"))
-    request.command = take_command(*app.get_subcommand(words.front()), words);
-  if (!words.empty() && !words.front().starts_with('-') && words.front().find('/') != std::string::npos)
-    fail("{0} is not a subcommand; to run it, write `doorbell run {0}`", words.front());
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  if (!words.empty() && !words.front().starts_with('-')) {
+    const CLI::App& subcommand = find_subcommand(app, words.front());
+    if (words.front() == "run" || words.front() == "cc") request.command = take_command(subcommand, words);
+  }
   try {
     app.parse(CommandLine(words.rbegin(), words.rend()));
   } catch (const CLI::Success& shown) {

@@ -1,5 +1,7 @@
 #include "tools/toolchain.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
@@ -21,6 +23,12 @@ std::string gcn_options(const TargetId& target) {
   };
   return "-march=" + (target.processor == "gfx803" ? "fiji" : target.processor) + option("xnack", target.xnack) +
          option("sram-ecc", target.sramecc);
+}
+
+/// The newest architecture that this release writes PTX for and that the GPU runs. -march-map would choose the same,
+/// but refuses GPUs that came after the release.
+unsigned gcc_ptx_architecture(unsigned capability, unsigned version) {
+  return capability >= 89 && version >= 15 ? 89 : std::min(capability, 80U);
 }
 
 }  // namespace
@@ -78,7 +86,7 @@ CommandLine Toolchain::gcc_flags(const std::vector<std::string>& targets, bool l
   std::vector<std::string> triples;
   CommandLine flags;
   const auto add = [&](const char* triple, const char* package, const std::string& options) {
-    if (ask({fmt::format("-print-prog-name=accel/{}/mkoffload", triple)}).output.find('/') != 0)
+    if (!has_helper(fmt::format("accel/{}/mkoffload", triple)))
       fail("{} has no offload compiler for {} (Debian and Ubuntu: gcc-{}-offload-{})", command_.back(), triple,
            version_, package);
     triples.emplace_back(triple);
@@ -90,8 +98,9 @@ CommandLine Toolchain::gcc_flags(const std::vector<std::string>& targets, bool l
     add("amdgcn-amdhsa", "amdgcn", gcn_options(TargetId::parse(amd.front())));
   if (const auto nvidia = select(targets, is_nvidia_target); !nvidia.empty()) {
     // The driver compiles PTX for any newer GPU. A ptxas on PATH would only check it, and new ones refuse old ISAs.
-    const std::string oldest = std::ranges::min(nvidia, {}, compute_capability);
-    add("nvptx-none", "nvptx", fmt::format("-march-map={} -Wa,--no-verify -latomic", oldest));
+    const unsigned oldest = compute_capability(std::ranges::min(nvidia, {}, compute_capability));
+    add("nvptx-none", "nvptx",
+        fmt::format("-march-map=sm_{} -Wa,--no-verify -latomic", gcc_ptx_architecture(oldest, version_)));
   }
   flags.push_back("-foffload=" + join(triples, ","));
   if (!links) return flags;
@@ -109,7 +118,7 @@ CommandLine Toolchain::clang_flags(const std::vector<std::string>& targets, bool
                                                    : "--offload-arch=" + join(targets, ",")};
 
   // Debian keeps the runtime in LLVM's own folder, where neither the loader nor, in Clang 19, the driver looks.
-  const std::string resources = split(ask({"-print-resource-dir"}).output, "\n").at(0);
+  const std::string resources = clang_resources();
   const std::string libraries = resources.substr(0, resources.rfind("/clang/"));
   if (links) flags.push_back("-Wl,--enable-new-dtags,-rpath," + libraries);
   if (!select(targets, is_nvidia_target).empty()) {
@@ -137,6 +146,22 @@ CommandLine Toolchain::clang_amd_libraries(const std::vector<std::string>& targe
   if (!links) return {"-nogpulib"};
   if (version_ >= 21) return {"-nogpulib", "-Xoffload-linker", "-lompdevice"};
   return {"-nogpulib", "-lomptarget.devicertl"};
+}
+
+std::vector<std::string> Toolchain::missing_packages() const {
+  std::vector<std::string> packages;
+  if (!is_clang_) return packages;
+  if (access((clang_resources() + "/include/omp.h").c_str(), F_OK) != 0)
+    packages.push_back(fmt::format("libomp-{}-dev", version_));
+  if (version_ >= 21 && !find_file("libomptarget.so")) packages.push_back(fmt::format("liboffload-{}-dev", version_));
+  if (!has_helper("clang-linker-wrapper")) packages.push_back(fmt::format("clang-tools-{}", version_));
+  return packages;
+}
+
+std::string Toolchain::clang_resources() const { return split(ask({"-print-resource-dir"}).output, "\n").at(0); }
+
+bool Toolchain::has_helper(const std::string& name) const {
+  return ask({"-print-prog-name=" + name}).output.starts_with('/');
 }
 
 Outcome Toolchain::ask(const CommandLine& arguments) const {

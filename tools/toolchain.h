@@ -23,6 +23,9 @@ class Toolchain {
   std::vector<std::string> settle(const std::vector<std::string>& asked) const;
   /// GCC takes the first AMD target alone, and Clang all of them. Throws if an offload compiler is missing.
   CommandLine offload_flags(const std::vector<std::string>& targets, const CompilerArguments& arguments) const;
+  /// Debian's names for the parts of Clang's offloading that the driver does not find by itself. Flags may supply them,
+  /// so this only explains a failure.
+  std::vector<std::string> missing_packages() const;
 
  private:
   CommandLine gcc_flags(const std::vector<std::string>& targets, bool links, bool fortran) const;
@@ -30,6 +33,8 @@ class Toolchain {
   CommandLine clang_amd_libraries(const std::vector<std::string>& targets, bool links) const;
   std::string gcc_target_for(const std::string& target) const;
   Outcome ask(const CommandLine& arguments) const;
+  std::string clang_resources() const;
+  bool has_helper(const std::string& name) const;
   /// The path of a file on the compiler's own library path.
   std::optional<std::string> find_file(const std::string& name) const;
 

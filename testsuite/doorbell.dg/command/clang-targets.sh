@@ -13,6 +13,12 @@ expect 'info gives the flag' 0 'from Clang.*Device 0 cannot run it.*--offload-ar
   doorbell info --device=sim:gfx908,gfx90a program
 expect '--require' 1 'no code for gfx908, sm_80;' doorbell info --require=gfx90a,gfx908,sm_80 program
 
+mkdir bare
+printf '#!/bin/sh\nexec clang-19 -nostdinc -resource-dir=bare "$@"\n' >bare-clang && chmod +x bare-clang
+expect 'a Clang without its OpenMP runtime is told the package' 1 "omp.h.*doorbell: [^\\n]*: libomp-19-dev\\)" \
+  doorbell cc --arch=x86_64 ./bare-clang -fopenmp -c "$source"
+expect 'and a whole one is not' 1 '^(?!.*doorbell:)' doorbell cc --arch=x86_64 clang-19 -fopenmp missing.c
+
 # The loader searches DT_RPATH, which some linkers write by default, before LD_LIBRARY_PATH.
 llvm=$(clang-19 -print-resource-dir)/../..
 clang-19 -O2 -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu -Wl,--disable-new-dtags,-rpath,"$llvm" "$source" -o old-tags

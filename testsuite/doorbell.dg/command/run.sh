@@ -11,6 +11,10 @@ expect 'an unknown option is refused' 125 '^doorbell: .*--devise.*doorbell run -
 expect 'a wrong value lists the right ones' 125 "'fast'.*full, plugin, stock" doorbell run --runtime=fast true
 expect 'an unknown variable lists the right ones' 125 'DOORBELL_DEVISE.*DOORBELL_DEVICE' env DOORBELL_DEVISE=sim doorbell run true
 expect 'a program with no subcommand is told of run' 125 'write .doorbell run \./heat.' doorbell ./heat
+expect 'an unknown subcommand lists the right ones' 125 'build is not a subcommand; they are run, env,' doorbell build
+expect 'help is --help' 0 'Usage: doorbell cc' doorbell help cc
+expect 'a repeated list adds up, and another option takes its last value' 0 '^pools,spin\nerror\n$' \
+  doorbell run --disable=pools --log=debug --disable spin --log=error printenv DOORBELL_DISABLE DOORBELL_LOG
 expect 'run needs a program' 125 'no program to run' doorbell run --log=info
 
 expect "the program's status comes back" 42 '' doorbell run sh -c 'exit 42'

@@ -11,11 +11,14 @@ expect 'an empty list is refused' 125 'list of targets is empty' doorbell cc --a
 expect 'a missing compiler is named' 125 'cannot find the compiler gcc-0' doorbell cc --arch=gfx906 gcc-0 a.c
 expect 'so is a program that is no compiler' 125 'true is neither GCC nor Clang' doorbell cc --arch=gfx906 true a.c
 expect 'GCC has no host device' 125 "Clang's host device" doorbell cc --arch=x86_64 gcc a.c
+expect 'a static program is refused' 125 'leave out -static' doorbell cc --arch=gfx906 gcc -fopenmp -static a.c
 expect 'a question passes through' 0 'gcc version' doorbell cc --arch=gfx900,gfx906 gcc -v
 
 needs 'GCC for gfx900 and sm_80' doorbell cc --arch=gfx900,sm_80 gcc -fopenmp "$testsuite/lib/probe.c" -o probe || exit 0
-cc() { doorbell cc --arch='GFX900, gfx906,sm_80' -- gcc -O2 -fopenmp "$@"; }
+cc() { doorbell cc --arch='GFX900, gfx906' --arch sm_80 -- gcc -O2 -fopenmp "$@"; }
 
+expect 'GCC builds for a GPU that is newer than itself' 0 '^$' doorbell cc --arch=sm_120 gcc -fopenmp "$testsuite/lib/probe.c" -o newest
+expect 'with its newest PTX' 1 'no code for sm_75;' doorbell info --require=sm_75,sm_89,sm_120 newest
 expect 'compiling alone' 0 '^$' cc -c "$support/everywhere.c" -o everywhere.o
 echo "everywhere.o -o 'the program'" >arguments
 mkdir 'odd "tmp"'
