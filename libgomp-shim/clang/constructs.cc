@@ -51,9 +51,7 @@ bool offload(const mapping::Site& site, std::int64_t device, std::int32_t teams,
   mapping::Target* const target = mapping::find_target(number);
   const Kernel* const kernel = target ? target->kernel(region) : nullptr;
   if (!kernel) [[unlikely]] {
-    // With no device the default one is the host, but the program has not asked for that.
-    if (!mapping::is_host(number) || ((device == default_device || device == 0) && mapping::device_count() == 0))
-      mapping::explain_host_fallback(target);
+    mapping::explain_host_fallback(number);
     TargetTask::run_on_host(task);
     return false;
   }

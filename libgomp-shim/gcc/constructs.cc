@@ -19,11 +19,13 @@ using mapping::Action;
 using mapping::Construct;
 using mapping::Target;
 
-/// Null for the host.
-inline Target* construct_target(int device) {
-  if (device == gomp_device::host) return nullptr;
-  return mapping::find_target(routine_device(device == gomp_device::from_icv ? gomp_device::named_default : device));
+inline int construct_device(int device) {
+  if (device == gomp_device::host) return mapping::initial_device;
+  return routine_device(device == gomp_device::from_icv ? gomp_device::named_default : device);
 }
+
+/// Null for the host.
+inline Target* construct_target(int device) { return mapping::find_target(construct_device(device)); }
 
 Construct::Lease decoded(Target& target, Action action, const mapping::Site& site, const MapClauses& clauses) {
   Construct::Lease construct = Construct::lease(target, action, site);
@@ -68,7 +70,7 @@ void GOMP_target_ext(const void* caller, int device, void (*region)(void*), std:
   Target* const target = construct_target(device);
   const Kernel* const kernel = target ? target->kernel(reinterpret_cast<const void*>(region)) : nullptr;
   if (!kernel) [[unlikely]] {
-    if (target) mapping::explain_host_fallback(target);
+    mapping::explain_host_fallback(construct_device(device));
     // Only libgomp can give the region the state of an initial thread.
     return libgomp->target(gomp_device::host, region, count, addresses, sizes, kinds,
                            before_host_fallback(flags, depend), depend, args);

@@ -115,12 +115,13 @@ class Registry {
     return load_images(target) ? &target : nullptr;
   }
 
-  void explain(const Target* target) {
-    if (settings().offload == OffloadPolicy::disabled) return;
+  void explain(int number) {
+    // With no device the default one is the host, but the program has not asked for that.
+    if (settings().offload == OffloadPolicy::disabled || (count() != 0 && is_host(number))) return;
     const bool mandatory = settings().offload == OffloadPolicy::mandatory;
     const std::lock_guard lock(loading_mutex_);
     if (!mandatory && (exiting_ || std::exchange(explained_, true))) return;
-    const std::string reason = target ? why_no_kernel(*target) : absence_.text();
+    const std::string reason = why_on_host(number);
     if (mandatory) fail("OMP_TARGET_OFFLOAD is MANDATORY, but {}", reason);
     log(absence_.level(), "a region runs on the host, because {}", reason);
   }
@@ -141,10 +142,8 @@ class Registry {
   };
 
   [[gnu::noinline]] Target* absent(int number) {
-    const int devices = count();
-    if (settings().offload != OffloadPolicy::mandatory || (devices != 0 && is_host(number))) return nullptr;
-    if (devices == 0) explain(nullptr);
-    fail("OMP_TARGET_OFFLOAD is MANDATORY, but there is no device {}: the devices are 0 to {}", number, devices - 1);
+    if (settings().offload == OffloadPolicy::mandatory) explain(number);
+    return nullptr;
   }
 
   Snapshot snapshot() {
@@ -252,9 +251,12 @@ class Registry {
     }
   }
 
-  std::string why_no_kernel(const Target& target) {
-    const DeviceInfo& device = target.device().info();
-    std::string reason = fmt::format("device {} ({}) has no code for it", target.number(), device.target);
+  std::string why_on_host(int number) {
+    if (count_ == 0) return absence_.text();
+    if (number < 0 || number >= count_)
+      return fmt::format("there is no device {}: the devices are 0 to {}", number, count_ - 1);
+    const DeviceInfo& device = target(number).device().info();
+    std::string reason = fmt::format("device {} ({}) has no code for it", number, device.target);
     for (const Image* image : snapshot().images)
       if (image->has_code_for(device.architecture))
         if (const std::optional<std::string> mismatch = image->mismatch(device)) reason += ":\n  " + *mismatch;
@@ -310,6 +312,6 @@ Device& numbered_device(int number) { return Registry::instance().target(number)
 
 Target* find_target(int number) { return Registry::instance().find(number); }
 
-void explain_host_fallback(const Target* target) { Registry::instance().explain(target); }
+void explain_host_fallback(int number) { Registry::instance().explain(number); }
 
 }  // namespace doorbell::mapping

@@ -95,8 +95,8 @@ inline bool is_host(int number) { return number == initial_device || number == d
 /// child of a process that had used a device.
 DOORBELL_API Target* find_target(int number);
 
-/// For a region that is about to run on the host although the program did not ask for that. `target` is the device
-/// that lacks its kernel, or null if there is no device. Says why, once; under OMP_TARGET_OFFLOAD=mandatory, throws it.
-DOORBELL_API void explain_host_fallback(const Target* target);
+/// For a region on the device with this number that is about to run on the host. Unless the program asked for that,
+/// says why, once; under OMP_TARGET_OFFLOAD=mandatory, throws it.
+DOORBELL_API void explain_host_fallback(int number);
 
 }  // namespace doorbell::mapping

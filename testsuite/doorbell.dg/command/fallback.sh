@@ -33,6 +33,12 @@ for variant in 'gcc full' 'gcc plugin' 'clang-19 full'; do
     "${run[@]}" --device=sim:gfx900 "./$compiler"
   falls_back "$variant: the simulator is not loaded" 'simulator was asked for, but is not preloaded' \
     "${run[@]}" env DOORBELL_DEVICE=sim "./$compiler"
+  # libgomp tells a plugin nothing of a number that names no device.
+  [[ $runtime == plugin ]] || OMP_DEFAULT_DEVICE=3 expect "$variant: a number past the last device" 0 \
+    '^doorbell: [^\n]*on the host, because there is no device 3: the devices are 0 to 0\ndefault 0, device 0: 14850\n$' \
+    "${run[@]}" --device=sim "./$compiler"
+  OMP_DEFAULT_DEVICE=1 expect "$variant: the host's own number" 0 '^default 0, device 0: 14850\n$' \
+    "${run[@]}" --device=sim "./$compiler"
   OMP_TARGET_OFFLOAD=DISABLED expect "$variant: nothing is said when offloading is disabled" 0 '^default 0\n$' \
     "${run[@]}" --device=sim:gfx900 "./$compiler"
 done
