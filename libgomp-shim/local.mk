@@ -41,7 +41,6 @@ lib_doorbell_libdoorbell_gcc_la_SOURCES = \
   libgomp-shim/gcc/images.h \
   libgomp-shim/gcc/libgomp.cc \
   libgomp-shim/gcc/libgomp.h \
-  libgomp-shim/gcc/map_kind.h \
   libgomp-shim/gcc/replay.cc \
   libgomp-shim/gcc/replay.h \
   libgomp-shim/gcc/reverse_offload.cc \

@@ -172,14 +172,11 @@ DOORBELL_ENTRY int omp_target_memcpy_rect_async(void* to, const void* from, std:
     return omp_target_memcpy_rect(to, from, element_bytes, dimensions, volume, to_offsets, from_offsets, to_extents,
                                   from_extents, to_device, from_device);
   guarded([&] {
-    std::vector<std::size_t> kept;
-    for (const std::size_t* const array : {volume, to_offsets, from_offsets, to_extents, from_extents})
-      kept.insert(kept.end(), array, array + dimensions);
+    const mapping::KeptRectangle kept(
+        {element_bytes, dimensions, volume, to_offsets, from_offsets, to_extents, from_extents});
     run_as_task(count, objects, [=] {
-      const auto array = [&](int number) { return &kept[number * dimensions]; };
-      const mapping::Rectangle rectangle{element_bytes, dimensions, array(0), array(1), array(2), array(3), array(4)};
       check_asynchronous("omp_target_memcpy_rect_async",
-                         mapping::target_memcpy_rect(to, from, rectangle, to_device, from_device));
+                         mapping::target_memcpy_rect(to, from, kept.view(), to_device, from_device));
     });
   });
   return 0;

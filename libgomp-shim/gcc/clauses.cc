@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "libgomp-shim/gcc/libgomp.h"
-#include "libgomp-shim/gcc/map_kind.h"
 #include "plugin/core/error.h"
+#include "plugin/gomp/map_kind.h"
 
 namespace doorbell::gcc {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "libgomp-shim/gcc/libgomp.h"
-#include "libgomp-shim/gcc/map_kind.h"
+#include "plugin/gomp/map_kind.h"
 
 namespace doorbell::gcc {
 namespace {

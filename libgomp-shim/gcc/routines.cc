@@ -170,15 +170,10 @@ int omp_target_memcpy_rect_async(const void*, void* to, const void* from, std::s
   to_device = ordered_device(to_device);
   from_device = routine_device(from_device);
   if (!to || !from || dimensions < 1 || !is_valid(to_device) || !is_valid(from_device)) return EINVAL;
-  std::vector<std::vector<std::size_t>> shape;  // The caller's arrays may be gone before the task runs.
-  for (const std::size_t* list : {volume, to_offsets, from_offsets, to_extents, from_extents})
-    shape.emplace_back(list, list + dimensions);
-  as_task(object_count, objects, [=] {
-    return mapping::target_memcpy_rect(to, from,
-                                       {element_bytes, dimensions, shape[0].data(), shape[1].data(), shape[2].data(),
-                                        shape[3].data(), shape[4].data()},
-                                       to_device, from_device);
-  });
+  const mapping::KeptRectangle kept(
+      {element_bytes, dimensions, volume, to_offsets, from_offsets, to_extents, from_extents});
+  as_task(object_count, objects,
+          [=] { return mapping::target_memcpy_rect(to, from, kept.view(), to_device, from_device); });
   return 0;
 }
 

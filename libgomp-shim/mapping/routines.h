@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "plugin/core/api.h"
 
@@ -20,6 +21,26 @@ struct Rectangle {
   const std::size_t* from_offsets;
   const std::size_t* to_extents;
   const std::size_t* from_extents;
+};
+
+/// A copy of one, for a task that may run when the caller's arrays are gone. It has at least one dimension.
+class KeptRectangle {
+ public:
+  explicit KeptRectangle(const Rectangle& given) : element_bytes_(given.element_bytes), dimensions_(given.dimensions) {
+    for (const std::size_t* array :
+         {given.volume, given.to_offsets, given.from_offsets, given.to_extents, given.from_extents})
+      arrays_.insert(arrays_.end(), array, array + dimensions_);
+  }
+
+  Rectangle view() const {
+    const auto array = [this](int number) { return &arrays_[number * dimensions_]; };
+    return {element_bytes_, dimensions_, array(0), array(1), array(2), array(3), array(4)};
+  }
+
+ private:
+  std::size_t element_bytes_;
+  int dimensions_;
+  std::vector<std::size_t> arrays_;
 };
 
 DOORBELL_API void* target_alloc(std::size_t bytes, int device);

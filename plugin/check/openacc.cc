@@ -15,7 +15,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "libgomp-shim/gcc/map_kind.h"
+#include "plugin/gomp/map_kind.h"
 
 #define OPENACC_ENTRY extern "C" [[gnu::visibility("default")]]
 

@@ -13,6 +13,7 @@ plugin_gomp_libentries_la_SOURCES = \
   plugin/gomp/launch.h \
   plugin/gomp/libgomp.cc \
   plugin/gomp/libgomp.h \
+  plugin/gomp/map_kind.h \
   plugin/gomp/memory.cc \
   plugin/gomp/openacc.cc \
   plugin/gomp/plugin_device.h \
