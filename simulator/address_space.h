@@ -10,11 +10,11 @@
 
 namespace doorbell::sim {
 
-inline constexpr uint64_t kPageSize = 4096;
+inline constexpr uint64_t page_size = 4096;
 
 /// Flat addresses in these two windows of 4 GiB lead to the work-group's LDS and to the lane's private memory.
-inline constexpr uint64_t kLocalAperture = 1ULL << 48;
-inline constexpr uint64_t kPrivateAperture = 2ULL << 48;
+inline constexpr uint64_t local_aperture = 1ULL << 48;
+inline constexpr uint64_t private_aperture = 2ULL << 48;
 
 enum class Use : uint64_t { read = 1, write = 2 };
 
@@ -37,13 +37,13 @@ class AddressSpace {
     const uint64_t first = entry(address);
     if (!(first & static_cast<uint64_t>(use))) [[unlikely]]
       return nullptr;
-    if (address % kPageSize + size > kPageSize && entry(address + size - 1) != first) [[unlikely]]
+    if (address % page_size + size > page_size && entry(address + size - 1) != first) [[unlikely]]
       return nullptr;
     return host_address(address, first);
   }
 
   /// Whether only the simulator's own threads can reach a page.
-  bool is_hidden(uint64_t address) const { return entry(address) & kHidden; }
+  bool is_hidden(uint64_t address) const { return entry(address) & hidden_bit; }
 
   /// The same as `find` for a range that may span mappings, which faults if it is not there.
   std::byte* range(uint64_t address, uint64_t size, Use use);
@@ -54,31 +54,31 @@ class AddressSpace {
   }
 
  private:
-  /// The distance from the GPU's page to the host's. The two lowest bits hold the permitted uses, and kHidden follows.
-  /// The other spare ones number the mapping, so that a range is whole if the entries at its ends are equal.
+  /// The distance from the GPU's page to the host's. The two lowest bits hold the permitted uses, and hidden_bit
+  /// follows. The other spare ones number the mapping, so that a range is whole if the entries at its ends are equal.
   using Entry = std::atomic<uint64_t>;
-  static constexpr uint64_t kHidden = 4;
-  static constexpr uint64_t kTableEntries = 1 << 18;
-  static constexpr uint64_t kTableSpan = kTableEntries * kPageSize;
+  static constexpr uint64_t hidden_bit = 4;
+  static constexpr uint64_t table_entries = 1 << 18;
+  static constexpr uint64_t table_span = table_entries * page_size;
 
-  static constexpr uint64_t kAddressBits = (1ULL << 48) - 1;
+  static constexpr uint64_t address_bits = (1ULL << 48) - 1;
 
   static std::byte* host_address(uint64_t address, uint64_t entry) {
-    return reinterpret_cast<std::byte*>((address + (entry & -kPageSize)) & kAddressBits);
+    return reinterpret_cast<std::byte*>((address + (entry & -page_size)) & address_bits);
   }
 
   std::atomic<Entry*>* directory() const { return reinterpret_cast<std::atomic<Entry*>*>(directory_.data()); }
 
   uint64_t entry(uint64_t address) const {
-    if (address >= kTableEntries * kTableSpan) [[unlikely]]
+    if (address >= table_entries * table_span) [[unlikely]]
       return 0;
-    const Entry* table = directory()[address / kTableSpan].load(std::memory_order_acquire);
-    return table ? table[address / kPageSize % kTableEntries].load(std::memory_order_relaxed) : 0;
+    const Entry* table = directory()[address / table_span].load(std::memory_order_acquire);
+    return table ? table[address / page_size % table_entries].load(std::memory_order_relaxed) : 0;
   }
 
   void fill(uint64_t address, uint64_t size, uint64_t entry);
 
-  Pages directory_{kTableEntries * sizeof(Entry*)};
+  Pages directory_{table_entries * sizeof(Entry*)};
   std::atomic<bool> adopting_ = false;
   std::atomic<uint64_t> mappings_ = 0;
   std::mutex mutex_;

@@ -83,12 +83,12 @@ unsigned elf_machine(std::string_view file) { return record<Elf64_Ehdr>(file, 0)
 
 std::optional<LoadedCode> LoadedCode::around(const AddressSpace& memory, uint64_t address) {
   // The first segment holds the ELF header, and is loaded at the start of a page.
-  for (uint64_t base = address & -kPageSize;; base -= kPageSize) {
-    const auto* host = reinterpret_cast<const char*>(memory.find(base, kPageSize, Use::read));
+  for (uint64_t base = address & -page_size;; base -= page_size) {
+    const auto* host = reinterpret_cast<const char*>(memory.find(base, page_size, Use::read));
     if (!host) return std::nullopt;
-    if (!is_code_object({host, kPageSize})) continue;
+    if (!is_code_object({host, page_size})) continue;
     uint64_t size = 0;
-    for (const Elf64_Phdr& segment : segments({host, kPageSize}))
+    for (const Elf64_Phdr& segment : segments({host, page_size}))
       if (segment.p_type == PT_LOAD) size = std::max(size, segment.p_vaddr + segment.p_memsz);
     const auto* last = reinterpret_cast<const char*>(memory.find(base + size - 1, 1, Use::read));
     if (address - base >= size || last != host + size - 1) return std::nullopt;
@@ -140,7 +140,7 @@ std::string LoadedCode::location(uint64_t pc) const {
 
 bool LoadedCode::is_padding(uint64_t address) const {
   const uint64_t offset = address - base_;
-  if (offset >= ((image_.size() + kPageSize - 1) & -kPageSize)) return false;
+  if (offset >= ((image_.size() + page_size - 1) & -page_size)) return false;
   const std::vector<Symbol> symbols = symbols_of(file());
   const auto is_local_object = [](const Symbol& symbol) {
     return symbol.st_info == ELF64_ST_INFO(STB_LOCAL, STT_OBJECT);
@@ -159,12 +159,12 @@ std::string_view LoadedCode::variable(std::string_view name) const {
 }
 
 std::string_view LoadedCode::metadata() const {
-  constexpr uint32_t kMetadataNote = 32;
+  constexpr uint32_t metadata_note = 32;
   for (const Elf64_Phdr& segment : segments(image_))
     for (uint64_t at = segment.p_vaddr; segment.p_type == PT_NOTE && at < segment.p_vaddr + segment.p_filesz;) {
       const auto note = record<Elf64_Nhdr>(image_, at);
       at += sizeof note + ((note.n_namesz + 3) & -4U);
-      if (note.n_type == kMetadataNote) return image_.substr(std::min<uint64_t>(at, image_.size()), note.n_descsz);
+      if (note.n_type == metadata_note) return image_.substr(std::min<uint64_t>(at, image_.size()), note.n_descsz);
       at += (note.n_descsz + 3) & -4U;
     }
   return {};

@@ -3,7 +3,7 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr Target kTargets[] = {
+constexpr Target all_targets[] = {
     {"gfx906", 0x2f, 90006, "5.2", ""},
     {"gfx900", 0x2c, 90000, "5.2", ""},
     {"gfx908", 0x30, 90008, "5.2", ""},
@@ -25,10 +25,10 @@ constexpr Target kTargets[] = {
 
 }  // namespace
 
-std::span<const Target> targets() { return kTargets; }
+std::span<const Target> targets() { return all_targets; }
 
 const Target* find_target(std::string_view name) {
-  for (const Target& target : kTargets)
+  for (const Target& target : all_targets)
     if (target.name == name) return &target;
   return nullptr;
 }

@@ -14,8 +14,8 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr size_t kMostWarnings = 20;
-constexpr uint64_t kLargestScalar = 16;
+constexpr size_t most_warnings = 20;
+constexpr uint64_t largest_scalar = 16;
 
 std::atomic<Checker*> current = nullptr;
 std::atomic<bool> has_failed = false;
@@ -36,10 +36,10 @@ Checker::Checker() = default;
 Checker::~Checker() = default;
 
 Checker* Checker::instance() {
-  constexpr std::array<std::string_view, 4> kYes = {"1", "true", "yes", "on"};
+  constexpr std::array<std::string_view, 4> yes = {"1", "true", "yes", "on"};
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  if (current || std::ranges::find(kYes, setting("DOORBELL_CHECK")) == kYes.end()) return current;
+  if (current || std::ranges::find(yes, setting("DOORBELL_CHECK")) == yes.end()) return current;
   // A child starts afresh, as its driver does.
   static const int forgets_on_fork [[maybe_unused]] = pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
   static const int notes_status [[maybe_unused]] =
@@ -99,13 +99,13 @@ void Checker::check_copy(const AddressSpace& memory, const Place& place, uint64_
   }
   if (writes) return place.region->copied_in(address, size);
   place.region->copied_out(memory, address, size);
-  if (place.size > kLargestScalar && place.region->last_changed) raise(fetched_, next_team_.load());
+  if (place.size > largest_scalar && place.region->last_changed) raise(fetched_, next_team_.load());
 }
 
 void Checker::warn() {
   const std::vector<std::string> warnings = regions.warnings(fetched_, has_failed);
-  for (size_t i = 0; i < std::min(warnings.size(), kMostWarnings); ++i) say("check: warning: " + warnings[i]);
-  if (warnings.size() > kMostWarnings) say(fmt::format("check: {} more warnings", warnings.size() - kMostWarnings));
+  for (size_t i = 0; i < std::min(warnings.size(), most_warnings); ++i) say("check: warning: " + warnings[i]);
+  if (warnings.size() > most_warnings) say(fmt::format("check: {} more warnings", warnings.size() - most_warnings));
 }
 
 void Checker::copy(const AddressSpace& memory, uint64_t to, uint64_t from, uint64_t size) {

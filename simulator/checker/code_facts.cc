@@ -54,15 +54,15 @@ void CodeFacts::forget(uint64_t address, uint64_t size) {
 }
 
 CodeFacts::Purpose CodeFacts::purpose_of(const AddressSpace& memory, uint64_t pc) {
-  static constexpr std::array<std::string_view, 4> kPrefixes = {"gomp_iter_", "gomp_work_share_start",
-                                                                "gomp_work_share_end_nowait", "GOMP_single_start"};
-  const bool schedules = answer(pc, kSchedules, [&] {
+  static constexpr std::array<std::string_view, 4> prefixes = {"gomp_iter_", "gomp_work_share_start",
+                                                               "gomp_work_share_end_nowait", "GOMP_single_start"};
+  const bool schedules = answer(pc, if_schedules, [&] {
     const std::optional<LoadedCode> code = LoadedCode::around(memory, pc);
     const std::string where = code ? code->location(pc) : "";
-    return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return where.starts_with(prefix); });
+    return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return where.starts_with(prefix); });
   });
   if (schedules) return Purpose::scheduling;
-  const bool updates = answer(pc, kUpdates, [&] {
+  const bool updates = answer(pc, if_updates, [&] {
     // GCC gives the line of the directive, or of its statement.
     const std::optional<SourcePosition> position = Source(memory, pc).position();
     return position && (is_update_directive(read_line(position->path, position->line)) ||
@@ -72,7 +72,7 @@ CodeFacts::Purpose CodeFacts::purpose_of(const AddressSpace& memory, uint64_t pc
 }
 
 bool CodeFacts::is_assignment(const AddressSpace& memory, uint64_t pc) {
-  return answer(pc, kIsAssignment, [&] {
+  return answer(pc, if_assignment, [&] {
     const Source source(memory, pc);
     const std::optional<SourcePosition> position = source.position();
     // An assignment to an _Atomic variable looks like any other.
@@ -98,14 +98,14 @@ bool CodeFacts::share_a_column(const AddressSpace& memory, uint64_t pc, uint64_t
 }
 
 bool CodeFacts::is_padding(const AddressSpace& memory, uint64_t address, uint64_t variable) {
-  return answer(address, kIsPadding, [&] {
+  return answer(address, if_padding, [&] {
     const std::optional<LoadedCode> code = LoadedCode::around(memory, variable);
     return code && code->is_padding(address);
   });
 }
 
 bool CodeFacts::has_barriers(const AddressSpace& memory, uint64_t descriptor, unsigned wave_size) {
-  return answer(descriptor, kHasBarriers, [&] {
+  return answer(descriptor, if_barriers, [&] {
     const std::optional<LoadedCode> code = LoadedCode::around(memory, descriptor);
     if (!code) return false;
     const auto metadata = nlohmann::json::from_msgpack(code->metadata(), true, false);
@@ -118,14 +118,14 @@ bool CodeFacts::has_barriers(const AddressSpace& memory, uint64_t descriptor, un
 }
 
 bool CodeFacts::keeps_sequential_code(const AddressSpace& memory, uint64_t descriptor) {
-  constexpr size_t kModeOffset = 2;
-  constexpr char kMadeParallel = 3;
-  return answer(descriptor, kKeepsSequentialCode, [&] {
+  constexpr size_t mode_offset = 2;
+  constexpr char made_parallel = 3;
+  return answer(descriptor, if_sequential_code, [&] {
     const std::optional<LoadedCode> code = LoadedCode::around(memory, descriptor);
     if (!code) return false;
     const std::string_view environment =
         code->variable(code->kernel_name(descriptor).value_or("") + "_kernel_environment");
-    return environment.size() > kModeOffset && environment[kModeOffset] != kMadeParallel;
+    return environment.size() > mode_offset && environment[mode_offset] != made_parallel;
   });
 }
 

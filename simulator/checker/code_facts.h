@@ -39,7 +39,7 @@ class CodeFacts {
   void forget(uint64_t address, uint64_t size);
 
  private:
-  enum Question : uint64_t { kSchedules, kUpdates, kIsAssignment, kIsPadding, kHasBarriers, kKeepsSequentialCode };
+  enum Question : uint64_t { if_schedules, if_updates, if_assignment, if_padding, if_barriers, if_sequential_code };
 
   /// `question` is a Question, or the second of two addresses, plus one for a column.
   template <class Find>

@@ -57,12 +57,12 @@ class Launch {
   Borders borders;
 
  private:
-  static constexpr uint32_t kSeveral = UINT32_MAX;
-  static constexpr unsigned kSlotBits = 11;
-  static size_t slot_of(uint64_t address) { return address / 8 * 0x9e37'79b9'7f4a'7c15 >> (64 - kSlotBits); }
+  static constexpr uint32_t several = UINT32_MAX;
+  static constexpr unsigned slot_bits = 11;
+  static size_t slot_of(uint64_t address) { return address / 8 * 0x9e37'79b9'7f4a'7c15 >> (64 - slot_bits); }
 
   alignas(64) std::atomic<uint64_t> clock_ = 0;
-  alignas(64) std::array<std::atomic<uint32_t>, 1 << kSlotBits> signallers_{};
+  alignas(64) std::array<std::atomic<uint32_t>, 1 << slot_bits> signallers_{};
   std::array<PaddedMutex, 61> store_locks_;
 };
 

@@ -9,20 +9,20 @@ namespace doorbell::sim {
 
 /// One access to a word: from the top, the team's serial number, the thread, the time, and a bit for each byte.
 struct Stamp {
-  static constexpr unsigned kTimeShift = 4, kThreadShift = 28, kTeamShift = 38;
+  static constexpr unsigned time_shift = 4, thread_shift = 28, team_shift = 38;
   /// Later accesses get this time, which is before any later horizon.
-  static constexpr uint64_t kLatest = (1 << (kThreadShift - kTimeShift)) - 1;
-  static constexpr uint64_t kTeams = 1 << (64 - kTeamShift);
-  static constexpr uint64_t kWholeWord = 15;
+  static constexpr uint64_t latest = (1 << (thread_shift - time_shift)) - 1;
+  static constexpr uint64_t team_limit = 1 << (64 - team_shift);
+  static constexpr uint64_t whole_word = 15;
 
   static Stamp of(uint64_t team, uint64_t thread, uint64_t time) {
-    return {team << kTeamShift | thread << kThreadShift | std::min(time, kLatest) << kTimeShift};
+    return {team << team_shift | thread << thread_shift | std::min(time, latest) << time_shift};
   }
 
-  uint64_t team() const { return bits >> kTeamShift; }
-  unsigned thread() const { return bits >> kThreadShift & ((1 << (kTeamShift - kThreadShift)) - 1); }
-  uint64_t time() const { return bits >> kTimeShift & kLatest; }
-  bool same_thread(Stamp other) const { return (bits ^ other.bits) >> kThreadShift == 0; }
+  uint64_t team() const { return bits >> team_shift; }
+  unsigned thread() const { return bits >> thread_shift & ((1 << (team_shift - thread_shift)) - 1); }
+  uint64_t time() const { return bits >> time_shift & latest; }
+  bool same_thread(Stamp other) const { return (bits ^ other.bits) >> thread_shift == 0; }
 
   uint64_t bits;
 };
@@ -32,10 +32,10 @@ inline Stamp load(const Stamp& stamp) { return {__atomic_load_n(&stamp.bits, __A
 inline void store(Stamp& stamp, uint64_t bits) { __atomic_store_n(&stamp.bits, bits, __ATOMIC_RELAXED); }
 /// Stores a stamp. A thread that goes through a word byte by byte is remembered for all of them.
 inline void record(Stamp& history, Stamp mine) {
-  if ((mine.bits & Stamp::kWholeWord) == Stamp::kWholeWord) [[likely]]
+  if ((mine.bits & Stamp::whole_word) == Stamp::whole_word) [[likely]]
     return store(history, mine.bits);
   const uint64_t earlier = load(history).bits;
-  store(history, (earlier ^ mine.bits) <= Stamp::kWholeWord ? earlier | mine.bits : mine.bits);
+  store(history, (earlier ^ mine.bits) <= Stamp::whole_word ? earlier | mine.bits : mine.bits);
 }
 
 /// What one wave has seen of its launch.
@@ -44,7 +44,7 @@ struct Horizon {
 
   /// Whether the access `mine` races with an earlier one.
   bool conflicts(Stamp mine, Stamp earlier) const {
-    return is_of_launch(earlier) && !mine.same_thread(earlier) && (mine.bits & earlier.bits & Stamp::kWholeWord) &&
+    return is_of_launch(earlier) && !mine.same_thread(earlier) && (mine.bits & earlier.bits & Stamp::whole_word) &&
            earlier.time() >= (earlier.team() == mine.team() ? own_team : other_teams);
   }
 

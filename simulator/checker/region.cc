@@ -8,9 +8,9 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr uint64_t kLargestAccess = 64;
+constexpr uint64_t largest_access = 64;
 /// A longer history takes memory only where it is touched.
-constexpr uint64_t kSmallHistory = 16 << 10;
+constexpr uint64_t small_history = 16 << 10;
 
 std::string by(const char* verb, const char* site) { return site ? fmt::format(", {} by {}", verb, site) : ""; }
 
@@ -36,8 +36,8 @@ Region::Region(Kind kind, uint64_t address, uint64_t bytes, uint64_t guard, cons
       begin(address),
       end(address + bytes),
       origin_(address / 4 * 4) {
-  const uint64_t words = (end + kLargestAccess + 3 - origin_) / 4, size = words * (2 * sizeof(Stamp) + 4);
-  if (size <= kSmallHistory)
+  const uint64_t words = (end + largest_access + 3 - origin_) / 4, size = words * (2 * sizeof(Stamp) + 4);
+  if (size <= small_history)
     small_history_.resize(size / sizeof(uint64_t) + 1);
   else
     large_history_ = Pages(size);
@@ -99,18 +99,18 @@ void Region::copied_out(const AddressSpace& memory, uint64_t at, uint64_t size) 
   if (kind == Kind::variable || first >= last || !std::memchr(state(first), 0, last - first)) return;
   static_assert(Byte::unwritten == Byte{0});
   std::byte* const contents = memory.find(first, last - first, Use::write);
-  for (uint64_t word = first; contents && word < last; word += sizeof kMark)
-    if (eight_bytes(state(word)) == 0) std::memcpy(contents + (word - first), &kMark, sizeof kMark);
+  for (uint64_t word = first; contents && word < last; word += sizeof mark)
+    if (eight_bytes(state(word)) == 0) std::memcpy(contents + (word - first), &mark, sizeof mark);
 }
 
 void Region::find_marks(const AddressSpace& memory, uint64_t at, uint64_t size) const {
   // The other half of a mark may have come a moment earlier.
   const uint64_t first = std::max((at & -4ULL) - 4, (begin + 3) & -4ULL), last = std::min(at + size + 4, end);
-  if (kind == Kind::variable || first + sizeof kMark > last) return;
+  if (kind == Kind::variable || first + sizeof mark > last) return;
   const std::byte* const contents = memory.find(first, last - first, Use::read);
-  for (uint64_t word = first; contents && word + sizeof kMark <= last; word += 4)
-    if (eight_bytes(contents + (word - first)) == kMark) [[unlikely]]
-      std::fill_n(state(word), sizeof kMark, Byte::unwritten);
+  for (uint64_t word = first; contents && word + sizeof mark <= last; word += 4)
+    if (eight_bytes(contents + (word - first)) == mark) [[unlikely]]
+      std::fill_n(state(word), sizeof mark, Byte::unwritten);
 }
 
 uint64_t Region::unread_bytes(const Mapping& mapping) const {

@@ -40,7 +40,7 @@ class Region {
   };
 
   /// A NaN as one double, and as two floats.
-  static constexpr uint64_t kMark = 0x7ffd'b3a6'7fe9'4c5d;
+  static constexpr uint64_t mark = 0x7ffd'b3a6'7fe9'4c5d;
 
   Region(Kind kind, uint64_t address, uint64_t bytes, uint64_t guard, const char* site);
 
@@ -56,7 +56,7 @@ class Region {
   Stamp* last_read(uint64_t at) const { return reads_ + (at - origin_) / 4; }
 
   void copied_in(uint64_t at, uint64_t size);
-  /// Fills what was never written with kMark first, so that it is known again wherever copies take it.
+  /// Fills what was never written with mark first, so that it is known again wherever copies take it.
   void copied_out(const AddressSpace& memory, uint64_t at, uint64_t size);
   /// Follows `copied_in`, once the bytes have arrived.
   void find_marks(const AddressSpace& memory, uint64_t at, uint64_t size) const;

@@ -12,7 +12,7 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr size_t kMostCalls = 8;
+constexpr size_t most_calls = 8;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ std::string source_location(const AddressSpace& memory, uint64_t pc) {
 
 std::string backtrace(const AddressSpace& memory, uint64_t pc, std::span<const uint64_t> returns) {
   std::string text = "\n  at " + source_location(memory, pc);
-  for (size_t shown = 0; !returns.empty() && shown < kMostCalls; ++shown) {
+  for (size_t shown = 0; !returns.empty() && shown < most_calls; ++shown) {
     const uint64_t address = returns.back();
     size_t repeats = 0;
     for (; !returns.empty() && returns.back() == address; ++repeats) returns = returns.first(returns.size() - 1);

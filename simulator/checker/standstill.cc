@@ -7,11 +7,11 @@ namespace doorbell::sim {
 namespace {
 
 /// In turns of the scheduler. A team must circle for longer than it takes to start a further one beside it.
-constexpr unsigned kFirstWatch = 256, kQuietTurns = 160;
+constexpr unsigned first_watch = 256, quiet_turns = 160;
 /// A wave with more states than this is at work.
-constexpr size_t kMostStates = 256;
+constexpr size_t most_states = 256;
 /// Nanoseconds. Another thread of the host may be about to change a mapping, or to launch a kernel that does.
-constexpr uint64_t kPatience = 1'000'000'000, kPatienceWithMappings = 10 * kPatience;
+constexpr uint64_t patience = 1'000'000'000, patience_with_mappings = 10 * patience;
 
 uint64_t hash(const void* bytes, size_t size) {
   return std::hash<std::string_view>()({static_cast<const char*>(bytes), size});
@@ -19,7 +19,7 @@ uint64_t hash(const void* bytes, size_t size) {
 
 }  // namespace
 
-Circling::Circling(Standstill& all, unsigned waves) : all_(all), wave_count_(waves), next_watch_(kFirstWatch) {
+Circling::Circling(Standstill& all, unsigned waves) : all_(all), wave_count_(waves), next_watch_(first_watch) {
   ++all_.teams_;
 }
 
@@ -55,21 +55,21 @@ bool Circling::paused(const Wave& wave, unsigned age) {
     waves_.resize(wave_count_);
   }
   History& history = waves_[wave.index];
-  const uint64_t state = hash(wave.registers, slot::kAgprs * sizeof(uint32_t)) + wave.pc + history.changes;
+  const uint64_t state = hash(wave.registers, slot::agprs * sizeof(uint32_t)) + wave.pc + history.changes;
   if (history.states.insert(state).second) {
     set_circling(false);
     quiet_since_ = age;
     writer_ = Writer::kernels;
-    if (history.states.size() > kMostStates) {
+    if (history.states.size() > most_states) {
       waves_.clear();
       next_watch_ = 2 * age;
     }
     return false;
   }
-  set_circling(age - quiet_since_ >= kQuietTurns && writer_ != Writer::host);
+  set_circling(age - quiet_since_ >= quiet_turns && writer_ != Writer::host);
   const uint64_t disturbed = all_.disturbed_;
   return is_circling_ && all_.circling_ == all_.teams_ &&
-         now() > disturbed + (all_.reading_mappings_ ? kPatienceWithMappings : kPatience);
+         now() > disturbed + (all_.reading_mappings_ ? patience_with_mappings : patience);
 }
 
 }  // namespace doorbell::sim

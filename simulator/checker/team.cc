@@ -16,9 +16,9 @@ namespace {
 using Style = Launch::Style;
 
 /// GCC keeps its stack pointer in this pair of SGPRs. The stack grows upwards.
-constexpr unsigned kStackPointer = 16;
+constexpr unsigned stack_pointer = 16;
 /// A lower address is taken for a null pointer plus an index.
-constexpr uint64_t kNullReach = 1 << 22;
+constexpr uint64_t null_reach = 1 << 22;
 
 uint64_t linear(const Extent& id, const Extent& size) { return (uint64_t{id[2]} * size[1] + id[1]) * size[0] + id[0]; }
 
@@ -27,7 +27,7 @@ unsigned count_waves(const WorkGroup& group) {
   return (size[0] * size[1] * size[2] - 1) / group.dispatch().wave_size() + 1;
 }
 
-bool host_has(uint64_t address) { return msync(reinterpret_cast<void*>(address & -kPageSize), 1, MS_ASYNC) == 0; }
+bool host_has(uint64_t address) { return msync(reinterpret_cast<void*>(address & -page_size), 1, MS_ASYNC) == 0; }
 
 }  // namespace
 
@@ -39,9 +39,9 @@ std::string describe_access(const Step& step, uint64_t address) {
 }
 
 const std::byte* contents_of(const Wave& wave, uint64_t address, unsigned lane, uint64_t size) {
-  if (address < kLocalAperture) return wave.memory->find(address, size, Use::read);
+  if (address < local_aperture) return wave.memory->find(address, size, Use::read);
   const uint64_t offset = static_cast<uint32_t>(address);
-  if (address < kPrivateAperture) return offset + size <= wave.lds.size() ? &wave.lds[offset] : nullptr;
+  if (address < private_aperture) return offset + size <= wave.lds.size() ? &wave.lds[offset] : nullptr;
   return offset + size <= wave.scratch_per_lane ? wave.scratch + uint64_t{lane} * wave.scratch_per_lane + offset
                                                 : nullptr;
 }
@@ -72,7 +72,7 @@ void Team::run(Wave& wave, const Step*& blamed, const Step* end) {
         step->run(wave, *step), acquire(member);
       else if (!member.twin) [[likely]]
         step->run(wave, *step);
-      else if (const unsigned lane = member.twin->compute(wave, *step); lane != Twin::kAgreed)
+      else if (const unsigned lane = member.twin->compute(wave, *step); lane != Twin::agreed)
         report_dependence(wave, *step, lane, "a branch", last_bad_read(member, lane));
     }
   } catch (const Fault& fault) {
@@ -100,7 +100,7 @@ void Team::access(Wave& wave, Member& member, const Step& step, const Step* end)
 
   Visit visit{wave, step, end, member, Access(wave, step)};
   if (member.twin)
-    if (const unsigned lane = member.twin->compare_addresses(step, visit.access); lane != Twin::kAgreed)
+    if (const unsigned lane = member.twin->compare_addresses(step, visit.access); lane != Twin::agreed)
       report_dependence(wave, step, lane, "an address", last_bad_read(member, lane));
   if (launch_.style == Style::waves && kind == Kind::store) check_stack(visit);
   if (is_global) check_places(visit);
@@ -156,7 +156,7 @@ void Team::check_places(Visit& visit) {
 void Team::check_stack(Visit& visit) {
   Launch::Stack& stack = visit.member.stack;
   if (stack.base == 0) stack = launch_.stack_of(visit.wave, number_);
-  const auto top = visit.wave.read<uint64_t>(Operand::scalar(kStackPointer));
+  const auto top = visit.wave.read<uint64_t>(Operand::scalar(stack_pointer));
   const uint64_t limit = stack.base + stack.bytes;
   if (top <= limit || stack.bytes == 0) [[likely]]
     return;
@@ -197,7 +197,7 @@ void Team::paused(const Wave& wave) {
   const unsigned waiting = group_.waves_at_barrier();
   const char* const unit = launch_.style == Style::waves ? "thread" : "wave";
   report(
-      wave, wave.pc, std::countr_zero(wave.exec()) % kMaxLanes,
+      wave, wave.pc, std::countr_zero(wave.exec()) % max_lanes,
       "the kernel can never end: every thread is waiting, or repeats a loop that changes nothing",
       waiting ? fmt::format("\n  {} {}{} at the team's barrier", waiting, unit, waiting == 1 ? " is" : "s are") : "");
 }
@@ -215,17 +215,17 @@ void Team::explain(const Wave& wave, const Step& step, const Fault& fault) const
   const std::string what = describe_access(step, address);
   const Launch::Stack& stack = members_[wave.index].stack;
 
-  if (address >> 32 == kPrivateAperture >> 32)
+  if (address >> 32 == private_aperture >> 32)
     report(wave, step.pc, lane,
            fmt::format("stack overflow: the thread needs at least {} bytes and has {}",
-                       address - kPrivateAperture + access.bytes, wave.scratch_per_lane),
+                       address - private_aperture + access.bytes, wave.scratch_per_lane),
            "\n  LIBOMPTARGET_STACK_SIZE sets the size");
   // A function saves registers above the stack pointer before it moves it.
   if (stack.bytes && address >= stack.base + stack.bytes &&
-      address - wave.read<uint64_t>(Operand::scalar(kStackPointer)) < kNullReach)
+      address - wave.read<uint64_t>(Operand::scalar(stack_pointer)) < null_reach)
     report(wave, step.pc, lane, fmt::format("stack overflow: the thread has {} bytes", stack.bytes), "");
   if (fault.kind != Fault::Kind::unmapped) report(wave, step.pc, lane, fault.what(), "");
-  if (address < kNullReach)
+  if (address < null_reach)
     report(wave, step.pc, lane, what + " through a null pointer",
            "\n  a pointer to data that was never mapped may become null in a region");
   const std::string mapping = checker_.regions.locate_on_host(address);

@@ -146,7 +146,7 @@ bool changes_nothing(const Wave& wave, const Step& step, const Access& access, u
 
 /// Tells the private memories of a team's lanes apart, which all have the same addresses.
 inline uint64_t address_in_team(const Wave& wave, uint64_t address, unsigned lane) {
-  return address >= kPrivateAperture ? address + (uint64_t{wave.index * kMaxLanes + lane} << 32) : address;
+  return address >= private_aperture ? address + (uint64_t{wave.index * max_lanes + lane} << 32) : address;
 }
 
 }  // namespace doorbell::sim

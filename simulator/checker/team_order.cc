@@ -13,7 +13,7 @@ using Style = Launch::Style;
 
 /// One of GCC's threads gives way so many times as it fetches iterations. The first would otherwise do all of a short
 /// loop. Clang's waves must not: its runtime frees the schedule's table when one of them ends the loop.
-constexpr unsigned kCourtesies = 4;
+constexpr unsigned most_courtesies = 4;
 
 /// How Clang's runtime fetches iterations: one lane adds to a counter in LDS, and passes the result to the others.
 bool takes_ticket(const Step& step, const Step* end) {
@@ -27,13 +27,13 @@ bool takes_ticket(const Step& step, const Step* end) {
 
 /// Whether an address is in the team's LDS or stacks. A later team may be given the same ones.
 bool Team::is_own(uint64_t address) const {
-  return address >= kLocalAperture ||
+  return address >= local_aperture ||
          std::ranges::any_of(members_, [&](const Member& m) { return address - m.stack.base < m.stack.bytes; });
 }
 
 Purpose Team::purpose_of(const Visit& visit) {
   const Step& step = visit.step;
-  if (step.semantics->kind == Kind::atomic && step.dst.index == slot::kDiscard) return Purpose::update;
+  if (step.semantics->kind == Kind::atomic && step.dst.index == slot::discard) return Purpose::update;
   if (launch_.style != Style::waves) return takes_ticket(step, visit.end) ? Purpose::scheduling : Purpose::unknown;
   auto& [pc, purpose] = purposes_[step.pc / 4 % purposes_.size()];
   if (pc != step.pc) purpose = checker_.facts.purpose_of(*visit.wave.memory, pc = step.pc);
@@ -53,7 +53,7 @@ void Team::after_synchronising(const Visit& visit) {
   Member& member = visit.member;
   if (kind == Kind::store || launch_.style == Style::copy) return;
   const Purpose purpose = purpose_of(visit);
-  if (purpose == Purpose::scheduling && launch_.style == Style::waves && member.courtesies < kCourtesies) {
+  if (purpose == Purpose::scheduling && launch_.style == Style::waves && member.courtesies < most_courtesies) {
     ++member.courtesies;
     visit.wave.state = Wave::State::sleeping;
   }
@@ -62,7 +62,7 @@ void Team::after_synchronising(const Visit& visit) {
   bool is_local = false;
   for_each_lane(visit.access.lanes, [&](unsigned lane) {
     const uint64_t address = visit.access.addresses[lane];
-    is_local |= address >= kLocalAperture;
+    is_local |= address >= local_aperture;
     member.has_heard_other_teams |=
         !is_own(address) && (launch_.style != Style::waves || launch_.is_signalled(address, number_));
   });

@@ -9,7 +9,7 @@ namespace {
 
 using Style = Launch::Style;
 
-constexpr unsigned kWidestAtomic = 8;
+constexpr unsigned widest_atomic = 8;
 
 /// Whether an earlier lane stores the same value to the same address.
 bool repeats_a_lane(const Wave& wave, const Step& step, const Access& access, unsigned lane) {
@@ -25,11 +25,11 @@ bool repeats_a_lane(const Wave& wave, const Step& step, const Access& access, un
 /// A bit for each byte of its first word that an atomic update is about. A compare-and-swap may take in the neighbours
 /// of a small variable.
 uint64_t updated_bytes(const Wave& wave, const Step& step, unsigned lane) {
-  if (step.src[3].is_constant()) return Stamp::kWholeWord;
+  if (step.src[3].is_constant()) return Stamp::whole_word;
   const uint32_t changes = wave.read<uint32_t>(step.src[2], lane) ^ wave.read<uint32_t>(step.src[3], lane);
   uint64_t bytes = 0;
   for (unsigned byte = 0; byte < 4; ++byte) bytes |= uint64_t{(changes >> 8 * byte & 0xff) != 0} << byte;
-  return step.semantics->bytes == 4 ? bytes : Stamp::kWholeWord;
+  return step.semantics->bytes == 4 ? bytes : Stamp::whole_word;
 }
 
 }  // namespace
@@ -71,14 +71,14 @@ void Team::check_update(const Visit& visit, const Place& place, uint64_t lanes) 
     const uint64_t address = visit.access.addresses[lane];
     const Stamp write = load(*place.region->last_write(address));
     const Stamp mine{stamps.first_lane + lane * stamps.per_lane + updated_bytes(visit.wave, visit.step, lane)};
-    if ((write.bits & Stamp::kWholeWord) == Stamp::kWholeWord && stamps.seen.conflicts(mine, write))
+    if ((write.bits & Stamp::whole_word) == Stamp::whole_word && stamps.seen.conflicts(mine, write))
       report_race(visit.wave, visit.step, lane, address, write, "wrote");
     if (launch_.style == Style::waves) store(*place.region->last_read(address), mine.bits);
   });
 }
 
 void Team::judge_read(Visit& visit, unsigned lane, Stamp mine, Stamp write) const {
-  if (mine.bits & Stamp::kWholeWord)
+  if (mine.bits & Stamp::whole_word)
     report_race(visit.wave, visit.step, lane, visit.access.addresses[lane], write, "wrote");
   // A twin tells whether a doubtful load is used. The writer's own wave may have loaded for the writer's sake, and GCC
   // may branch on a value that the program never asked for.
@@ -106,7 +106,7 @@ void Team::judge_write(const Visit& visit, Region& region, unsigned lane, uint64
   const bool with_read = seen.conflicts(mine, read);
   // Two stores race unless both are atomic. One that completes an update is not.
   const bool with_write =
-      seen.conflicts(mine, write) && (launch_.marks_atomic_stores || is_update || visit.access.bytes > kWidestAtomic ||
+      seen.conflicts(mine, write) && (launch_.marks_atomic_stores || is_update || visit.access.bytes > widest_atomic ||
                                       checker_.facts.is_assignment(*visit.wave.memory, visit.step.pc));
   if (!with_write && !with_read) return store(history, mine.bits);
 

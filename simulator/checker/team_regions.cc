@@ -11,14 +11,14 @@ namespace {
 using Style = Launch::Style;
 
 /// How far from a variable a store is examined.
-constexpr uint64_t kStrayReach = 256;
+constexpr uint64_t stray_reach = 256;
 
 constexpr std::array<Byte, 64> filled(Byte state) {
   std::array<Byte, 64> states{};
   states.fill(state);
   return states;
 }
-constexpr std::array<Byte, 64> kSettled = filled(Byte::settled), kUnread = filled(Byte::unread);
+constexpr std::array<Byte, 64> all_settled = filled(Byte::settled), all_unread = filled(Byte::unread);
 
 /// Calls `action` with the size as a constant, if it is a usual one.
 template <class Action>
@@ -37,11 +37,11 @@ template <class Action>
 template <class Size, class Action>
 [[gnu::always_inline]] inline void for_each_word(uint64_t address, Size bytes, Action action) {
   if ((address | bytes) % 4 == 0) [[likely]] {
-    for (unsigned at = 0; at < bytes; at += 4) action(address + at, Stamp::kWholeWord);
+    for (unsigned at = 0; at < bytes; at += 4) action(address + at, Stamp::whole_word);
     return;
   }
   for (uint64_t at = address, end = address + bytes; at < end; at = (at | 3) + 1)
-    action(at, (Stamp::kWholeWord << at % 4) & (Stamp::kWholeWord >> (3 - std::min(end - 1, at | 3) % 4)));
+    action(at, (Stamp::whole_word << at % 4) & (Stamp::whole_word >> (3 - std::min(end - 1, at | 3) % 4)));
 }
 
 /// Notes that bytes are being read. Returns whether any was never written.
@@ -74,7 +74,7 @@ constexpr uint8_t bit_of(Byte state) { return state == Byte::unwritten ? 4 : sta
 /// The stamps of consecutive words.
 struct Row {
   uint64_t at(uint64_t word) const {
-    return first + (((word >> words_per_lane_log2) << Stamp::kThreadShift) & -uint64_t{per_lane != 0});
+    return first + (((word >> words_per_lane_log2) << Stamp::thread_shift) & -uint64_t{per_lane != 0});
   }
 
   uint64_t first, per_lane;
@@ -88,7 +88,7 @@ struct Row {
   uint64_t others = 0;
   for (uint64_t word = 0; word < row.words; ++word)
     others |= (history[word].bits ^ row.at(word)) & -uint64_t{history[word].bits >= row.oldest};
-  return others >> Stamp::kThreadShift != 0;
+  return others >> Stamp::thread_shift != 0;
 }
 
 [[DOORBELL_WIDE]] void stamp(const Row row, Stamp* history) {
@@ -121,19 +121,20 @@ void Team::check_region(Visit& visit, const Place& place, uint64_t lanes) {
     if (kind != Kind::store)
       for_each_lane(lanes, [&](unsigned lane) {
         Byte* const state = states + (access.addresses[lane] - begin);
-        if (std::memcmp(state, kSettled.data(), bytes) == 0) [[likely]]
+        if (std::memcmp(state, all_settled.data(), bytes) == 0) [[likely]]
           return;
         reuses |= *state == Byte::unread;
-        if (std::memcmp(state, kUnread.data(), bytes) == 0)
-          std::memcpy(state, kSettled.data(), bytes);
+        if (std::memcmp(state, all_unread.data(), bytes) == 0)
+          std::memcpy(state, all_settled.data(), bytes);
         else if (settle(state, bytes, place.is_variable))
           visit.unwritten |= 1ULL << lane;
       });
     if (reuses && kind == Kind::load) raise(region.was_reused, true);
     if (kind == Kind::atomic && visit.unwritten) check_atomic(visit, place, lanes & visit.unwritten);
     if (kind != Kind::load)
-      for_each_lane(
-          lanes, [&](unsigned lane) { std::memcpy(states + (access.addresses[lane] - begin), kUnread.data(), bytes); });
+      for_each_lane(lanes, [&](unsigned lane) {
+        std::memcpy(states + (access.addresses[lane] - begin), all_unread.data(), bytes);
+      });
   });
   if (kind == Kind::atomic) return check_update(visit, place, lanes);
   if (visit.step.coherent) return;
@@ -182,7 +183,7 @@ bool Team::check_row(Visit& visit, const Place& place) {
   const Stamping stamps = stamping(visit, place, access.lanes);
   const Row row{stamps.first_lane + first * stamps.per_lane + stamps.counted_bytes, stamps.per_lane,
                 static_cast<unsigned>(std::countr_zero(access.bytes / 4)), size / 4,
-                launch_.first_team << Stamp::kTeamShift};
+                launch_.first_team << Stamp::team_shift};
   if (meets_others(row, region.last_write(address)) ||
       (kind == Kind::store && meets_others(row, region.last_read(address))))
     return false;
@@ -235,8 +236,8 @@ void Team::check_borders(const Visit& visit, const Place& place, uint64_t lanes)
   for_each_lane(lanes, [&](unsigned lane) {
     const uint64_t address = visit.access.addresses[lane];
     if (!place.holds(address)) return;
-    const bool is_above = place.follows_variable && address - place.begin < kStrayReach;
-    if (is_above || (place.precedes_variable && end - address <= kStrayReach)) {
+    const bool is_above = place.follows_variable && address - place.begin < stray_reach;
+    if (is_above || (place.precedes_variable && end - address <= stray_reach)) {
       const uint64_t variable = is_above ? place.begin - 1 : end;
       if (visit.step.semantics->kind == Kind::store && checker_.facts.is_padding(*visit.wave.memory, address, variable))
         report(visit.wave, visit.step.pc, lane, describe_access(visit.step, address) + " outside a variable",
@@ -257,7 +258,7 @@ void Team::find_marks(const Visit& visit) {
     const Operand data = visit.step.src[2].word(word);
     for_each_lane(access.lanes, [&](unsigned lane) {
       if (const auto value = visit.wave.read<uint32_t>(data, lane);
-          value != static_cast<uint32_t>(Region::kMark) && value != Region::kMark >> 32) [[likely]]
+          value != static_cast<uint32_t>(Region::mark) && value != Region::mark >> 32) [[likely]]
         return;
       const uint64_t address = access.addresses[lane] + 4ULL * word;
       if (const Place& place = place_of(address, visit.step.pc); place.region)
@@ -275,7 +276,7 @@ Team::Stamping Team::stamping(const Visit& visit, const Place& place, uint64_t l
   // Where it cannot fault, a load may have been moved out of its condition. It then counts only if a store follows.
   const bool is_doubtful = !writes && (by_lanes ? is_uniform(visit.access, lanes) : place.is_variable);
   return {seen, Stamp::of(seen.first_team + number_, thread_of(visit.wave, 0), time).bits,
-          by_lanes ? 1ULL << Stamp::kThreadShift : 0, is_doubtful ? 0 : Stamp::kWholeWord};
+          by_lanes ? 1ULL << Stamp::thread_shift : 0, is_doubtful ? 0 : Stamp::whole_word};
 }
 
 void Team::check_races(Visit& visit, const Place& place, uint64_t lanes) {
@@ -285,7 +286,7 @@ void Team::check_races(Visit& visit, const Place& place, uint64_t lanes) {
   const bool writes = visit.step.semantics->kind == Kind::store;
   const Stamping stamps = stamping(visit, place, lanes);
   const Horizon& seen = stamps.seen;
-  const uint64_t origin = place.begin / 4, oldest = seen.first_team << Stamp::kTeamShift;
+  const uint64_t origin = place.begin / 4, oldest = seen.first_team << Stamp::team_shift;
   Stamp *const written = region.last_write(place.begin), *const read = region.last_read(place.begin);
   const auto may_conflict = [oldest](Stamp mine, Stamp earlier) {
     return earlier.bits >= oldest && !mine.same_thread(earlier);

@@ -8,11 +8,11 @@ namespace doorbell::sim {
 namespace {
 
 /// Large and finite as a number of any type, and true as a bool. With so many ones, adding to it nearly always carries.
-constexpr uint8_t kPattern = 0x77;
-constexpr uint32_t kPatternWord = 0x0101'0101U * kPattern;
-constexpr uint32_t kNotInPattern = 8;
+constexpr uint8_t pattern = 0x77;
+constexpr uint32_t pattern_word = 0x0101'0101U * pattern;
+constexpr uint32_t not_in_pattern = 8;
 
-bool differs_only_in_pattern(uint32_t real, uint32_t twin) { return ((real ^ twin) & (real | ~kPatternWord)) == 0; }
+bool differs_only_in_pattern(uint32_t real, uint32_t twin) { return ((real ^ twin) & (real | ~pattern_word)) == 0; }
 
 bool is_addition(const Semantics& semantics) {
   const auto handler = [](const char* name) { return Table::instance().find(name)->run; };
@@ -41,7 +41,7 @@ unsigned Twin::compute(Wave& real, const Step& step) {
   if (is_float(semantics.result) || is_addition(semantics)) mark_sum(real, step);
 
   if (const uint64_t lanes = real.exec() ^ wave_.exec()) return std::countr_zero(lanes);
-  return real.pc == wave_.pc ? kAgreed : std::countr_zero(active) % kMaxLanes;
+  return real.pc == wave_.pc ? agreed : std::countr_zero(active) % max_lanes;
 }
 
 /// A sum that rounds to the pattern, or that has no carries, would pass for a copy with a bit-field set.
@@ -51,14 +51,14 @@ void Twin::mark_sum(const Wave& real, const Step& step) {
     const unsigned index = index_of(step.dst, lane, top);
     const uint32_t value = real.registers[index];
     uint32_t& other = wave_.registers[index];
-    if (value != 0 && value != other && (other == kPatternWord || differs_only_in_pattern(value, other)))
-      other ^= kNotInPattern;
+    if (value != 0 && value != other && (other == pattern_word || differs_only_in_pattern(value, other)))
+      other ^= not_in_pattern;
   });
 }
 
 unsigned Twin::compare_addresses(const Step& step, const Access& real) const {
   const Access own(wave_, step);
-  unsigned differing = kAgreed;
+  unsigned differing = agreed;
   for_each_lane(real.lanes, [&](unsigned lane) {
     if (own.addresses[lane] != real.addresses[lane]) differing = std::min(differing, lane);
   });
@@ -75,7 +75,7 @@ void Twin::copy_result(const Wave& real, const Step& step, const Access& access)
 void Twin::poison(Wave& real, const Step& step, unsigned lane, unsigned word, const BadRead& read) {
   const unsigned index = index_of(step.dst, lane, word);
   real.registers[index] = 0;
-  wave_.registers[index] = kPatternWord >> 8 * (4 - std::min<unsigned>(step.semantics->bytes, 4));
+  wave_.registers[index] = pattern_word >> 8 * (4 - std::min<unsigned>(step.semantics->bytes, 4));
   last_reads[lane] = read;
 }
 
@@ -83,7 +83,7 @@ void Twin::vary(const Step& step, unsigned lane, const BadRead& read) {
   const unsigned bytes = step.semantics->bytes;
   for (unsigned word = 0; 4 * word < bytes; ++word) {
     uint32_t& value = wave_.registers[index_of(step.dst, lane, word)];
-    value = value ? 0 : 0x0101'0101U * kNotInPattern >> 8 * (4 - std::min(bytes, 4U));
+    value = value ? 0 : 0x0101'0101U * not_in_pattern >> 8 * (4 - std::min(bytes, 4U));
   }
   last_reads[lane] = read;
 }
@@ -99,7 +99,7 @@ uint8_t Twin::stored_byte(const Wave& wave, const Step& step, unsigned lane, uns
 
 Twin::Datum Twin::classify(const Wave& real, const Step& step, unsigned lane, unsigned byte) const {
   const uint8_t value = stored_byte(real, step, lane, byte), other = stored_byte(step, lane, byte);
-  if (value == 0 && other == kPattern) return Datum::unwritten;
+  if (value == 0 && other == pattern) return Datum::unwritten;
   // Setting a bit-field leaves the bits around it as they were.
   return differs_only_in_pattern(value, other) ? Datum::same : Datum::computed;
 }

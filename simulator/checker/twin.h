@@ -25,13 +25,13 @@ using TwinMemory = std::unordered_map<uint64_t, uint8_t>;
 
 class Twin {
  public:
-  static constexpr unsigned kAgreed = kMaxLanes;
+  static constexpr unsigned agreed = max_lanes;
 
   explicit Twin(const Wave& real) : wave_(real) {}
 
-  /// Runs a step that touches no memory on both waves. Returns a lane in which they part ways, or kAgreed.
+  /// Runs a step that touches no memory on both waves. Returns a lane in which they part ways, or agreed.
   unsigned compute(Wave& real, const Step& step);
-  /// A lane in which the twin would access another address, or kAgreed.
+  /// A lane in which the twin would access another address, or agreed.
   unsigned compare_addresses(const Step& step, const Access& real) const;
 
   /// Takes over what the real wave has just loaded.
@@ -50,7 +50,7 @@ class Twin {
   }
   static uint8_t stored_byte(const Wave& wave, const Step& step, unsigned lane, unsigned byte);
 
-  std::array<BadRead, kMaxLanes> last_reads;
+  std::array<BadRead, max_lanes> last_reads;
 
  private:
   void mark_sum(const Wave& real, const Step& step);

@@ -7,14 +7,14 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr uint64_t kPacketBytes = 64;
+constexpr uint64_t packet_bytes = 64;
 
 /// What the firmware tells ROCr about scratch memory, and the property by which ROCr asks for a large block back.
-constexpr int64_t kNoScratchForWave64 = 1, kNoScratchForWave32 = 0x400, kScratchIsFree = 0x200;
-constexpr uint32_t kUseScratchOnce = 1 << 4;
+constexpr int64_t no_scratch_for_wave64 = 1, no_scratch_for_wave32 = 0x400, scratch_is_free = 0x200;
+constexpr uint32_t use_scratch_once = 1 << 4;
 
 /// AMD's own packets. The only commands that ROCr sends in the first flush caches.
-enum VendorFormat : uint8_t { kCommandBuffer = 1, kBarrierValue = 2 };
+enum VendorFormat : uint8_t { command_buffer = 1, barrier_value = 2 };
 
 struct BarrierValuePacket {
   uint64_t header;
@@ -52,7 +52,7 @@ void AqlQueue::stop() {
   drained_.wait(lock, [&] { return running_ == 0; });
 }
 
-std::byte* AqlQueue::slot(uint64_t index) const { return packets_ + index * kPacketBytes % ring_.bytes; }
+std::byte* AqlQueue::slot(uint64_t index) const { return packets_ + index * packet_bytes % ring_.bytes; }
 
 bool AqlQueue::advance(uint64_t end) {
   const uint64_t first = next_;
@@ -87,9 +87,9 @@ bool AqlQueue::launch(uint16_t header) {
       rules_.check(barrier);
       break;
     case HSA_PACKET_TYPE_VENDOR_SPECIFIC:
-      if (const auto format = static_cast<uint8_t>(packet[2]); format == kCommandBuffer) {
+      if (const auto format = static_cast<uint8_t>(packet[2]); format == command_buffer) {
         gpu_.invalidate_code();
-      } else if (format == kBarrierValue) {
+      } else if (format == barrier_value) {
         const auto& wait = *reinterpret_cast<BarrierValuePacket*>(packet);
         if (wait.signal.handle && !wait.holds_for(value_of(gpu_.memory.at<amd_signal_t>(wait.signal.handle))))
           return false;
@@ -110,9 +110,9 @@ bool AqlQueue::has_scratch(const Dispatch& dispatch) {
   if (needed == 0) return true;
   const uint64_t granted =
       uint64_t{descriptor_.compute_tmpring_size >> 12} * (gpu_.target.generation() >= 11 ? 256 : 1024);
-  if (needed <= granted) return running_ == 0 || !(descriptor_.queue_properties & kUseScratchOnce);
+  if (needed <= granted) return running_ == 0 || !(descriptor_.queue_properties & use_scratch_once);
   // ROCr takes the old memory away first.
-  if (running_ == 0) tell_rocr(dispatch.wave_size() == 32 ? kNoScratchForWave32 : kNoScratchForWave64);
+  if (running_ == 0) tell_rocr(dispatch.wave_size() == 32 ? no_scratch_for_wave32 : no_scratch_for_wave64);
   return false;
 }
 
@@ -135,8 +135,8 @@ void AqlQueue::finished(Dispatch& dispatch) {
   const std::lock_guard lock(mutex_);
   try {
     if (!stopped_ && gpu_.observer) gpu_.observer->dispatch_ended(dispatch);
-    if (!stopped_ && dispatch.packet.private_segment_size && (descriptor_.queue_properties & kUseScratchOnce))
-      tell_rocr(kScratchIsFree);
+    if (!stopped_ && dispatch.packet.private_segment_size && (descriptor_.queue_properties & use_scratch_once))
+      tell_rocr(scratch_is_free);
     if (!stopped_) complete(dispatch.packet.completion_signal, dispatch.started);
   } catch (const Fault& fault) {
     fail(fault);

@@ -17,9 +17,9 @@ Extent used_axes(const hsa_kernel_dispatch_packet_t& packet, Extent extent) {
 
 Extent count_groups(const Extent& grid, const Extent& size) {
   const uint64_t items = uint64_t{size[0]} * size[1] * size[2];
-  if (items == 0 || items > Gpu::kLargestGroup)
+  if (items == 0 || items > Gpu::largest_group)
     throw Fault(Fault::Kind::packet, fmt::format("a dispatch has work-groups of {} work-items; 1 to {} are possible",
-                                                 items, Gpu::kLargestGroup));
+                                                 items, Gpu::largest_group));
   Extent groups;
   for (unsigned axis = 0; axis < 3; ++axis) groups[axis] = (uint64_t{grid[axis]} + size[axis] - 1) / size[axis];
   return groups;
@@ -38,12 +38,12 @@ Dispatch::Dispatch(Gpu& gpu, Owner& owner, const Origin& origin, const hsa_kerne
       group_size(used_axes(packet, {packet.workgroup_size_x, packet.workgroup_size_y, packet.workgroup_size_z})),
       groups(count_groups(grid, group_size)),
       group_count(uint64_t{groups[0]} * groups[1] * groups[2]) {
-  if (packet.private_segment_size > Gpu::kPrivateBytes)
+  if (packet.private_segment_size > Gpu::most_private_bytes)
     throw Fault(Fault::Kind::packet, fmt::format("{} asks for {} bytes of stack for each lane; {} are possible",
-                                                 title(), packet.private_segment_size, Gpu::kPrivateBytes));
-  if (packet.group_segment_size > Gpu::kLdsBytes)
+                                                 title(), packet.private_segment_size, Gpu::most_private_bytes));
+  if (packet.group_segment_size > Gpu::lds_bytes)
     throw Fault(Fault::Kind::packet, fmt::format("{} asks for {} bytes of team-local memory; there are {}", title(),
-                                                 packet.group_segment_size, Gpu::kLdsBytes));
+                                                 packet.group_segment_size, Gpu::lds_bytes));
 }
 
 std::optional<Extent> Dispatch::claim_group() {
@@ -54,7 +54,7 @@ std::optional<Extent> Dispatch::claim_group() {
 }
 
 unsigned Dispatch::wave_size() const {
-  return gpu.target.generation() >= 10 && (descriptor.properties & KernelDescriptor::kWave32) ? 32 : 64;
+  return gpu.target.generation() >= 10 && (descriptor.properties & KernelDescriptor::wave32) ? 32 : 64;
 }
 
 std::optional<std::string> Dispatch::kernel_name() const {

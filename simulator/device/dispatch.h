@@ -19,14 +19,14 @@ namespace doorbell::sim {
 struct KernelDescriptor {
   /// The values that a kernel can ask to find in its first SGPRs, in their order there.
   enum Property : uint16_t {
-    kScratchDescriptor = 1 << 0,
-    kPacketAddress = 1 << 1,
-    kQueueAddress = 1 << 2,
-    kKernargAddress = 1 << 3,
-    kDispatchId = 1 << 4,
-    kScratchAddress = 1 << 5,
-    kPrivateSize = 1 << 6,
-    kWave32 = 1 << 10,
+    scratch_descriptor = 1 << 0,
+    packet_address = 1 << 1,
+    queue_address = 1 << 2,
+    kernarg_address = 1 << 3,
+    dispatch_id = 1 << 4,
+    scratch_address = 1 << 5,
+    private_size = 1 << 6,
+    wave32 = 1 << 10,
   };
 
   FloatMode mode() const { return {static_cast<uint8_t>(resources1 >> 12)}; }

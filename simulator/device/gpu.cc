@@ -9,7 +9,7 @@ namespace {
 
 /// GCC 12 keeps one stack for the whole wave in scratch memory, and never checks it. On hardware a deep one runs on
 /// into the memory of waves that are absent, and programs rely on that.
-constexpr uint64_t kLeastScratch = 1 << 20;
+constexpr uint64_t least_scratch = 1 << 20;
 
 }  // namespace
 
@@ -46,10 +46,10 @@ std::unique_ptr<WaveSlot> Gpu::take_wave(uint32_t private_bytes, unsigned wave_s
   // An odd number of cache lines keeps the lanes' stacks from competing for the same few places in the host's cache.
   const uint32_t per_lane = private_bytes ? ((private_bytes + 63) / 64 | 1) * 64 : 0;
   const uint64_t needed = uint64_t{per_lane} * wave_size;
-  if (needed > 0 && needed + kPageSize > slot->scratch.size()) {
+  if (needed > 0 && needed + page_size > slot->scratch.size()) {
     memory.unmap(reinterpret_cast<uint64_t>(slot->scratch.data()), slot->scratch.size());
-    const uint64_t size = std::max(kLeastScratch, (needed + kPageSize - 1) & -kPageSize);
-    slot->scratch = Pages(size + kPageSize);  // The last page stays unmapped, to catch an overflow.
+    const uint64_t size = std::max(least_scratch, (needed + page_size - 1) & -page_size);
+    slot->scratch = Pages(size + page_size);  // The last page stays unmapped, to catch an overflow.
     memory.map(reinterpret_cast<uint64_t>(slot->scratch.data()), size, slot->scratch.data(), true);
   }
   Wave& wave = slot->wave;

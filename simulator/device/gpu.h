@@ -22,10 +22,10 @@ struct WaveSlot {
 
 /// One simulated GPU.
 struct Gpu {
-  static constexpr uint64_t kMemoryBytes = 16ULL << 30;
-  static constexpr uint32_t kLdsBytes = 64 << 10;
-  static constexpr uint32_t kPrivateBytes = 256 << 10;  ///< The most for one lane.
-  static constexpr uint32_t kLargestGroup = 1024;
+  static constexpr uint64_t memory_bytes = 16ULL << 30;
+  static constexpr uint32_t lds_bytes = 64 << 10;
+  static constexpr uint32_t most_private_bytes = 256 << 10;  ///< The most for one lane.
+  static constexpr uint32_t largest_group = 1024;
 
   /// Enough for runtimes to give each of the host's cores a team, and no more, since each team costs time.
   static unsigned compute_units();

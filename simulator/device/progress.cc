@@ -10,8 +10,8 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr uint64_t kSecond = 1'000'000'000;
-constexpr uint64_t kPatience = 3 * kSecond;
+constexpr uint64_t second = 1'000'000'000;
+constexpr uint64_t patience = 3 * second;
 
 /// Leaves the cursor at the start, so that the program's own output writes over the line.
 void redraw(std::string_view line) {
@@ -26,19 +26,19 @@ Progress::Progress() : on_terminal_(isatty(STDERR_FILENO)), logging_(setting("DO
 uint64_t Progress::core_time() const {
   timespec time{};
   if (logging_) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * kSecond + time.tv_nsec;
+  return time.tv_sec * second + time.tv_nsec;
 }
 
 void Progress::running(const Dispatch& dispatch) {
   if (!on_terminal_) return;
   const uint64_t time = now();
-  if (time - dispatch.started < kPatience) return;
+  if (time - dispatch.started < patience) return;
   const std::lock_guard lock(mutex_);
-  if (time < shown_at_ + kSecond) return;
+  if (time < shown_at_ + second) return;
   shown_ = &dispatch;
   shown_at_ = time;
   redraw(fmt::format("doorbell: simulating {}: {} s, {} of {} teams started, {} million instructions", dispatch.title(),
-                     (time - dispatch.started) / kSecond, dispatch.claimed_groups(), dispatch.group_count,
+                     (time - dispatch.started) / second, dispatch.claimed_groups(), dispatch.group_count,
                      dispatch.instructions / 1'000'000));
 }
 

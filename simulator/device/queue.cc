@@ -9,11 +9,11 @@ namespace doorbell::sim {
 namespace {
 
 /// Kept in a doorbell between rings. Producers may ring out of order, so only the fact that one rang is of use.
-constexpr uint64_t kSilent = UINT64_MAX;
+constexpr uint64_t silent = UINT64_MAX;
 
-constexpr int kNotExiting = -1;
+constexpr int not_exiting = -1;
 /// Set if the process calls exit after a fault.
-std::atomic<int> exit_status = kNotExiting;
+std::atomic<int> exit_status = not_exiting;
 
 /// GCC's own plugin answers a fault with exit, whose handlers launch a kernel on the queue that failed and would wait
 /// for it for ever.
@@ -31,18 +31,18 @@ Queue::Queue(Gpu& gpu, const Ring& ring, uint64_t& doorbell)
       read_index_(gpu.memory.at<uint64_t>(ring.read_index)),
       write_index_(gpu.memory.at<uint64_t>(ring.write_index)),
       doorbell_(doorbell) {
-  doorbell_ = kSilent;
+  doorbell_ = silent;
 }
 
 bool Queue::poll() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) return false;
   if (stopped_) {
-    if (const int status = exit_status; status != kNotExiting && doorbell_ != kSilent) abandon_exit(status);
+    if (const int status = exit_status; status != not_exiting && doorbell_ != silent) abandon_exit(status);
     return false;
   }
-  if (doorbell_ != kSilent) {
-    doorbell_ = kSilent;
+  if (doorbell_ != silent) {
+    doorbell_ = silent;
     end_ = write_index_;
   }
   try {
@@ -61,7 +61,7 @@ void Queue::stop() {
 void Queue::fail(const Fault& fault) {
   if (stopped_.exchange(true)) return;
   gpu_.say(fault.what());
-  doorbell_ = kSilent;
+  doorbell_ = silent;
   on_exit([](int status, void*) { exit_status = status & 0xff; }, nullptr);
   report(fault);
 }

@@ -14,13 +14,13 @@ namespace doorbell::sim {
 namespace {
 
 /// Wave instructions between two looks at the queues.
-constexpr int64_t kTurn = 30'000;
+constexpr int64_t turn = 30'000;
 /// A kernel that needs fewer never wakes a second thread.
-constexpr int64_t kFirstTurn = 3'000;
+constexpr int64_t first_turn = 3'000;
 /// After this many turns, a work-group may be spinning for one that has not started.
-constexpr unsigned kOldAge = 64;
-constexpr unsigned kGroupsPerComputeUnit = 4;
-constexpr uint64_t kShortestRest = 10'000, kLongestRest = 2'000'000;
+constexpr unsigned old_age = 64;
+constexpr unsigned groups_per_compute_unit = 4;
+constexpr uint64_t shortest_rest = 10'000, longest_rest = 2'000'000;
 
 }  // namespace
 
@@ -90,7 +90,7 @@ bool Scheduler::poll_queues() {
 
 void Scheduler::work() {
   pthread_setname_np(pthread_self(), "doorbell-sim");
-  prctl(PR_SET_TIMERSLACK, kShortestRest / 2);
+  prctl(PR_SET_TIMERSLACK, shortest_rest / 2);
   // The program may flush denormals, or trap on exceptions.
   std::fesetenv(FE_DFL_ENV);
   for (;;) {
@@ -115,7 +115,7 @@ void Scheduler::rest(std::unique_lock<std::mutex>& lock) {
   } else {
     has_watcher_ = true;
     // Polling so adds at most a quarter to the time that the program has left the device idle.
-    wake_.wait_for(lock, std::chrono::nanoseconds(std::clamp((now() - last_busy_) / 4, kShortestRest, kLongestRest)));
+    wake_.wait_for(lock, std::chrono::nanoseconds(std::clamp((now() - last_busy_) / 4, shortest_rest, longest_rest)));
     has_watcher_ = false;
   }
   wake_.wait(lock, [this] { return !has_lone_turn_; });
@@ -132,7 +132,7 @@ void Scheduler::take_turn(std::unique_lock<std::mutex>& lock) {
   const bool is_alone = has_lone_turn_ = resting_ + 1 == threads_ && !has_use_for_help(crew);
   lock.unlock();
   const uint64_t before = progress_.core_time();
-  const WorkGroup::Outcome outcome = task.group->run(dispatch.instructions == 0 ? kFirstTurn : kTurn, is_alone);
+  const WorkGroup::Outcome outcome = task.group->run(dispatch.instructions == 0 ? first_turn : turn, is_alone);
   dispatch.core_time += progress_.core_time() - before;
   if (outcome == finished)
     task.group.reset();
@@ -150,8 +150,8 @@ void Scheduler::take_turn(std::unique_lock<std::mutex>& lock) {
     return dispatch.owner.finished(dispatch);
   }
 
-  const bool may_be_stuck = outcome == idle || task.group->age() % kOldAge == 0;
-  const unsigned room = may_be_stuck ? kGroupsPerComputeUnit * Gpu::compute_units() : cores_;
+  const bool may_be_stuck = outcome == idle || task.group->age() % old_age == 0;
+  const unsigned room = may_be_stuck ? groups_per_compute_unit * Gpu::compute_units() : cores_;
   if (crew.tasks < room && dispatch.claimed_groups() < dispatch.group_count) {
     ++crew.tasks;
     ready_.push_back({std::make_unique<WorkGroup>(crew.dispatch), task.crew});

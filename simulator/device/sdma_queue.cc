@@ -8,19 +8,19 @@ namespace doorbell::sim {
 namespace {
 
 enum Opcode : uint8_t {
-  kNop = 0,
-  kCopy = 1,
-  kFence = 5,
-  kTrap = 6,
-  kPoll = 8,
-  kAtomic = 10,
-  kFill = 11,
-  kTimestamp = 13,
-  kCacheControl = 17,
+  sdma_nop = 0,
+  sdma_copy = 1,
+  sdma_fence = 5,
+  sdma_trap = 6,
+  sdma_poll = 8,
+  sdma_atomic = 10,
+  sdma_fill = 11,
+  sdma_timestamp = 13,
+  sdma_cache_control = 17,
 };
 
-constexpr unsigned kLinear = 0, kBox = 4;
-constexpr unsigned kAdd64 = 47;
+constexpr unsigned linear_copy = 0, box_copy = 4;
+constexpr unsigned atomic_add_64 = 47;
 
 uint64_t pair(const uint32_t* words) { return uint64_t{words[1]} << 32 | words[0]; }
 
@@ -44,21 +44,21 @@ unsigned SdmaQueue::execute(const uint32_t* packet) {
   const unsigned opcode = field(packet[0], 0, 8), variant = field(packet[0], 8, 8);
   AddressSpace& memory = gpu_.memory;
   switch (opcode) {
-    case kNop: return 1 + field(packet[0], 16, 14);
-    case kCopy:
-      if (variant == kLinear) return copy(pair(packet + 5), pair(packet + 3), field(packet[1], 0, 30) + 1), 7;
-      if (variant == kBox) return copy_box(packet), 13;
+    case sdma_nop: return 1 + field(packet[0], 16, 14);
+    case sdma_copy:
+      if (variant == linear_copy) return copy(pair(packet + 5), pair(packet + 3), field(packet[1], 0, 30) + 1), 7;
+      if (variant == box_copy) return copy_box(packet), 13;
       break;
-    case kFence: std::atomic_ref(memory.at<uint32_t>(pair(packet + 1))) = packet[3]; return 4;
-    case kTrap: gpu_.events.set(field(packet[1], 0, 28)); return 2;
-    case kPoll: return has_arrived(packet) ? 6 : 0;
-    case kAtomic:
-      if (field(packet[0], 25, 7) != kAdd64) break;
+    case sdma_fence: std::atomic_ref(memory.at<uint32_t>(pair(packet + 1))) = packet[3]; return 4;
+    case sdma_trap: gpu_.events.set(field(packet[1], 0, 28)); return 2;
+    case sdma_poll: return has_arrived(packet) ? 6 : 0;
+    case sdma_atomic:
+      if (field(packet[0], 25, 7) != atomic_add_64) break;
       std::atomic_ref(memory.at<uint64_t>(pair(packet + 1))) += pair(packet + 3);
       return 8;
-    case kFill: fill(packet); return 5;
-    case kTimestamp: memory.at<uint64_t>(pair(packet + 1)) = now(); return 3;
-    case kCacheControl: return 5;
+    case sdma_fill: fill(packet); return 5;
+    case sdma_timestamp: memory.at<uint64_t>(pair(packet + 1)) = now(); return 3;
+    case sdma_cache_control: return 5;
     default: break;
   }
   throw Fault(Fault::Kind::packet, fmt::format("unknown DMA packet {:#010x}", packet[0]));

@@ -11,10 +11,10 @@ namespace doorbell::sim {
 namespace {
 
 /// Some locks spin without sleeping, so a wave must give way to the rest of its group.
-constexpr int64_t kWaveSlice = 4000;
+constexpr int64_t wave_slice = 4000;
 /// A wave that sleeps again within this many instructions is taken to be polling.
-constexpr int64_t kPollingLoop = 100;
-constexpr uint32_t kLdsGranule = 512;
+constexpr int64_t polling_loop = 100;
+constexpr uint32_t lds_granule = 512;
 
 }  // namespace
 
@@ -33,7 +33,7 @@ bool WorkGroup::start_next() {
   live_ = waves_ = (items + wave_size - 1) / wave_size;
   arrived_ = age_ = 0;
   barriers_released_ = 0;
-  lds_.resize((dispatch.packet.group_segment_size + kLdsGranule - 1) / kLdsGranule * kLdsGranule / sizeof lds_[0]);
+  lds_.resize((dispatch.packet.group_segment_size + lds_granule - 1) / lds_granule * lds_granule / sizeof lds_[0]);
   while (members_.size() < waves_)
     members_.push_back({dispatch.gpu.take_wave(dispatch.packet.private_segment_size, wave_size)});
 
@@ -48,8 +48,8 @@ bool WorkGroup::start_next() {
     wave.lds = std::as_writable_bytes(std::span(lds_));
     // GCC may store a register that it never set. What the checker makes of that must not depend on earlier waves.
     if (dispatch.gpu.observer) {
-      std::fill_n(wave.registers, slot::kVcc, 0);
-      std::fill_n(wave.registers + slot::kVgprs, dispatch.descriptor.most_vgprs() * kMaxLanes, 0);
+      std::fill_n(wave.registers, slot::vcc, 0);
+      std::fill_n(wave.registers + slot::vgprs, dispatch.descriptor.most_vgprs() * max_lanes, 0);
     }
     set_scalar_registers(wave);
     set_work_item_ids(wave, std::min(wave_size, items - index * wave_size));
@@ -67,14 +67,14 @@ void WorkGroup::set_scalar_registers(Wave& wave) const {
   };
   const auto wants = [&](KernelDescriptor::Property property) { return (kernel.properties & property) != 0; };
   const auto scratch = reinterpret_cast<uint64_t>(wave.scratch);
-  pass(wants(KernelDescriptor::kScratchDescriptor), scratch);
-  pass(wants(KernelDescriptor::kScratchDescriptor), uint64_t{wave.scratch_per_lane} * wave.size());
-  pass(wants(KernelDescriptor::kPacketAddress), dispatch.origin.packet_address);
-  pass(wants(KernelDescriptor::kQueueAddress), dispatch.origin.queue_address);
-  pass(wants(KernelDescriptor::kKernargAddress), reinterpret_cast<uint64_t>(dispatch.packet.kernarg_address));
-  pass(wants(KernelDescriptor::kDispatchId), dispatch.origin.id);
-  pass(wants(KernelDescriptor::kScratchAddress), scratch);
-  pass(wants(KernelDescriptor::kPrivateSize), dispatch.packet.private_segment_size);
+  pass(wants(KernelDescriptor::scratch_descriptor), scratch);
+  pass(wants(KernelDescriptor::scratch_descriptor), uint64_t{wave.scratch_per_lane} * wave.size());
+  pass(wants(KernelDescriptor::packet_address), dispatch.origin.packet_address);
+  pass(wants(KernelDescriptor::queue_address), dispatch.origin.queue_address);
+  pass(wants(KernelDescriptor::kernarg_address), reinterpret_cast<uint64_t>(dispatch.packet.kernarg_address));
+  pass(wants(KernelDescriptor::dispatch_id), dispatch.origin.id);
+  pass(wants(KernelDescriptor::scratch_address), scratch);
+  pass(wants(KernelDescriptor::private_size), dispatch.packet.private_segment_size);
 
   next = kernel.user_sgprs();
   for (unsigned axis = 0; axis < 3; ++axis) pass(kernel.wants_group_id(axis), id_[axis]);
@@ -82,21 +82,21 @@ void WorkGroup::set_scalar_registers(Wave& wave) const {
   pass(true, uint32_t{0});  // The wave's offset from the scratch address, which is its own already.
 
   // Where gfx12 looks for the same.
-  wave.write_scalar(slot::kTrapTemporaries + 7, id_[2] << 16 | (id_[1] & 0xffff));
-  wave.write_scalar(slot::kTrapTemporaries + 8, wave.index << 25);
-  wave.write_scalar(slot::kTrapTemporaries + 9, id_[0]);
+  wave.write_scalar(slot::trap_temporaries + 7, id_[2] << 16 | (id_[1] & 0xffff));
+  wave.write_scalar(slot::trap_temporaries + 8, wave.index << 25);
+  wave.write_scalar(slot::trap_temporaries + 9, id_[0]);
 }
 
 void WorkGroup::set_work_item_ids(Wave& wave, unsigned items) const {
-  wave.write_scalar(slot::kExec, UINT64_MAX >> (kMaxLanes - items));
+  wave.write_scalar(slot::exec, UINT64_MAX >> (max_lanes - items));
   const bool packed = dispatch_->gpu.target.packs_work_item_ids();
   const unsigned first = wave.index * wave.size();
   uint32_t x = first % size_[0], y = first / size_[0] % size_[1], z = first / size_[0] / size_[1];
-  uint32_t* ids = &wave.registers[slot::kVgprs];
+  uint32_t* ids = &wave.registers[slot::vgprs];
   for (unsigned lane = 0; lane < items; ++lane) {
     ids[lane] = packed ? z << 20 | y << 10 | x : x;
-    ids[kMaxLanes + lane] = y;
-    ids[2 * kMaxLanes + lane] = z;
+    ids[max_lanes + lane] = y;
+    ids[2 * max_lanes + lane] = z;
     if (++x < size_[0]) continue;
     x = 0;
     if (++y == size_[1]) y = 0, ++z;
@@ -120,7 +120,7 @@ int64_t WorkGroup::run_wave(Wave& wave) {
         observer_->run(wave, step, end);
       else
         for (; step != end; ++step) step->run(wave, *step);
-    } while (wave.state == Wave::State::running && executed < kWaveSlice);
+    } while (wave.state == Wave::State::running && executed < wave_slice);
   } catch (const Fault& fault) {
     throw Fault(fault.kind, fmt::format("{} {}", fault.what(), describe(wave, step ? step->pc : wave.pc)),
                 fault.address);
@@ -160,7 +160,7 @@ WorkGroup::Outcome WorkGroup::run_rounds(int64_t& budget, bool is_alone) {
       wave.is_alone = is_alone;
       const int64_t executed = observer_ ? run_wave<true>(wave) : run_wave<false>(wave);
       budget -= executed;
-      progressed |= wave.state != sleeping || executed > kPollingLoop;
+      progressed |= wave.state != sleeping || executed > polling_loop;
       settle(member);
     }
     if (live_ == 0) observer_.reset();

@@ -25,9 +25,9 @@ Buffers::Shared Buffers::share(uint64_t size, uint64_t alignment) {
 }
 
 int Buffers::allocate(Gpu& gpu, kfd_ioctl_alloc_memory_of_gpu_args& request, std::byte* doorbells) {
-  constexpr uint64_t kAddressLimit = 1ULL << 47;
-  const uint64_t size = (request.size + kPageSize - 1) & -kPageSize;
-  if (size == 0 || request.va_addr % kPageSize || size > kAddressLimit || request.va_addr > kAddressLimit - size)
+  constexpr uint64_t address_limit = 1ULL << 47;
+  const uint64_t size = (request.size + page_size - 1) & -page_size;
+  if (size == 0 || request.va_addr % page_size || size > address_limit || request.va_addr > address_limit - size)
     return EINVAL;
   const bool is_device_memory = request.flags & KFD_IOC_ALLOC_MEM_FLAGS_VRAM;
   const std::lock_guard lock(mutex_);
@@ -93,7 +93,7 @@ int Buffers::unmap(uint64_t handle, Gpu& gpu) {
 
 uint64_t Buffers::available(const Gpu& gpu) {
   const std::lock_guard lock(mutex_);
-  return Gpu::kMemoryBytes - device_memory_used_[&gpu];
+  return Gpu::memory_bytes - device_memory_used_[&gpu];
 }
 
 }  // namespace doorbell::sim

@@ -26,7 +26,7 @@ class Buffers {
 
   /// A sparse file in memory that plays the device nodes, so that mapping them needs no help.
   int file() const { return file_; }
-  Shared share(uint64_t size, uint64_t alignment = kPageSize);
+  Shared share(uint64_t size, uint64_t alignment = page_size);
 
   int allocate(Gpu& gpu, kfd_ioctl_alloc_memory_of_gpu_args& request, std::byte* doorbells);
   int free(uint64_t handle);
@@ -56,7 +56,7 @@ class Buffers {
 
   const int file_;
   std::recursive_mutex mutex_;
-  uint64_t file_size_ = kPageSize;
+  uint64_t file_size_ = page_size;
   uint64_t next_handle_ = 1;
   std::unordered_map<uint64_t, Buffer> buffers_;
   std::unordered_map<const Gpu*, uint64_t> device_memory_used_;

@@ -20,7 +20,7 @@ int Buffers::describe_dma_buf(kfd_ioctl_get_dmabuf_info_args& request) {
   if (fstat(file, &status) != 0) return EBADF;
   std::array<char, 64> name{};
   if (readlink(fmt::format("/proc/self/fd/{}", file).c_str(), name.data(), name.size() - 1) < 0 ||
-      !std::string_view(name.data()).starts_with("/memfd:") || status.st_size == 0 || status.st_size % kPageSize != 0)
+      !std::string_view(name.data()).starts_with("/memfd:") || status.st_size == 0 || status.st_size % page_size != 0)
     return EINVAL;
 
   if (std::sscanf(name.data(), "/memfd:dma-buf of GPU %u", &request.gpu_id) != 1) request.gpu_id = Gpu::id_of(0);

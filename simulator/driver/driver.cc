@@ -15,19 +15,19 @@
 namespace doorbell::sim {
 namespace {
 
-/// From 1.12 on ROCr would expect a debugger's interface, and ages for events.
-constexpr uint32_t kMajorVersion = 1, kMinorVersion = 12;
+/// After 1.12 ROCr would expect a debugger's interface, and ages for events.
+constexpr uint32_t major_version = 1, minor_version = 12;
 
 /// From Linux 6.4, so Debian 12's headers lack it.
-constexpr unsigned kExportDmaBuf = 0x24;
+constexpr unsigned export_dma_buf_number = 0x24;
 struct ExportDmaBuf {
   uint64_t handle;
   uint32_t flags;
   uint32_t descriptor;
 };
-constexpr uint32_t kMostQueues = 1024;
+constexpr uint32_t most_queues = 1024;
 /// ROCm 5 takes the low 32 bits of a GPU's first doorbell for its place within the page.
-constexpr uint64_t kDoorbellAlignment = 1ULL << 32;
+constexpr uint64_t doorbell_alignment = 1ULL << 32;
 
 std::atomic<Driver*> current = nullptr;
 
@@ -48,7 +48,7 @@ Driver* Driver::get() {
 Driver::Driver(const std::vector<const Target*>& targets) : topology_(describe_machine(targets)) {
   for (const Target* target : targets)
     nodes_.emplace_back(new Node{Gpu(*target, nodes_.size(), events_, Checker::instance()),
-                                 buffers_.share(kMostQueues * sizeof(uint64_t), kDoorbellAlignment)});
+                                 buffers_.share(most_queues * sizeof(uint64_t), doorbell_alignment)});
 }
 
 int Driver::open_device() {
@@ -62,7 +62,7 @@ bool Driver::is_device(int descriptor) {
 }
 
 int Driver::open_render_node(int minor) {
-  const size_t index = minor - kFirstRenderMinor;
+  const size_t index = minor - first_render_minor;
   if (index >= nodes_.size()) return errno = ENOENT, -1;
   const int descriptor = fcntl(buffers_.file(), F_DUPFD_CLOEXEC, 0);
   const std::lock_guard lock(mutex_);
@@ -96,7 +96,7 @@ int Driver::serve(unsigned number, void* argument) {
   };
 #define REQUEST(name) as(std::type_identity<kfd_ioctl_##name##_args>())
   switch (number) {
-    case _IOC_NR(AMDKFD_IOC_GET_VERSION): REQUEST(get_version) = {kMajorVersion, kMinorVersion}; return 0;
+    case _IOC_NR(AMDKFD_IOC_GET_VERSION): REQUEST(get_version) = {major_version, minor_version}; return 0;
     case _IOC_NR(AMDKFD_IOC_GET_PROCESS_APERTURES_NEW):
       describe_apertures(REQUEST(get_process_apertures_new));
       return 0;
@@ -121,7 +121,7 @@ int Driver::serve(unsigned number, void* argument) {
     case _IOC_NR(AMDKFD_IOC_GET_DMABUF_INFO): return Buffers::describe_dma_buf(REQUEST(get_dmabuf_info));
     case _IOC_NR(AMDKFD_IOC_IMPORT_DMABUF):
       return buffers_.import_dma_buf(node(REQUEST(import_dmabuf).gpu_id).gpu, REQUEST(import_dmabuf));
-    case kExportDmaBuf: {
+    case export_dma_buf_number: {
       auto& request = as(std::type_identity<ExportDmaBuf>());
       return buffers_.export_dma_buf(request.handle, request.descriptor);
     }
@@ -161,11 +161,11 @@ int Driver::serve(unsigned number, void* argument) {
 void Driver::describe_apertures(kfd_ioctl_get_process_apertures_new_args& request) {
   auto* apertures = reinterpret_cast<kfd_process_device_apertures*>(request.kfd_process_device_apertures_ptr);
   for (size_t i = 0; i < std::min<size_t>(request.num_of_nodes, nodes_.size()); ++i)
-    apertures[i] = {.lds_base = kLocalAperture,
-                    .lds_limit = kLocalAperture + UINT32_MAX,
-                    .scratch_base = kPrivateAperture,
-                    .scratch_limit = kPrivateAperture + UINT32_MAX,
-                    .gpuvm_base = 4 * kPageSize,
+    apertures[i] = {.lds_base = local_aperture,
+                    .lds_limit = local_aperture + UINT32_MAX,
+                    .scratch_base = private_aperture,
+                    .scratch_limit = private_aperture + UINT32_MAX,
+                    .gpuvm_base = 4 * page_size,
                     .gpuvm_limit = (1ULL << 47) - 1,
                     .gpu_id = nodes_[i]->gpu.id(),
                     .pad = 0};
@@ -214,7 +214,7 @@ int Driver::create_event(kfd_ioctl_create_event_args& request) {
   if (!id) return ENOSPC;
   request.event_id = request.event_trigger_data = request.event_slot_index = *id;
   // Without an offset ROCr gives its signals no mailbox. It has a page of its own, and so never maps this one.
-  request.event_page_offset = kPageSize;
+  request.event_page_offset = page_size;
   return 0;
 }
 
@@ -227,7 +227,7 @@ int Driver::create_queue(kfd_ioctl_create_queue_args& request) {
   const std::lock_guard lock(mutex_);
   uint32_t id = 0;
   while (queues_.contains(id)) ++id;
-  if (id == kMostQueues) return ENOMEM;
+  if (id == most_queues) return ENOMEM;
   const Queue::Ring ring{request.ring_base_address, request.ring_size, request.read_pointer_address,
                          request.write_pointer_address};
   uint64_t& doorbell = reinterpret_cast<uint64_t*>(owner.doorbells.pages.data())[id];

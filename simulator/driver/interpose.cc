@@ -22,12 +22,12 @@
 
 using doorbell::sim::Driver;
 using doorbell::sim::Gpu;
-using doorbell::sim::kTopologyRoot;
+using doorbell::sim::topology_root;
 
 namespace {
 
-constexpr std::string_view kRenderNodes = "/dev/dri/renderD";
-constexpr char kProductName[] = "Doorbell simulator";
+constexpr std::string_view render_nodes = "/dev/dri/renderD";
+constexpr char product_name[] = "Doorbell simulator";
 
 /// The definition that this library hides. libdrm is not in the global scope when ROCr was opened with dlopen.
 template <class Function>
@@ -49,7 +49,7 @@ Driver* serving(const char* path, std::string_view prefix) {
 
 int open_path(int (*next)(const char*, int, ...), const char* path, int flags, va_list rest) {
   if (Driver* driver = serving(path, "/dev/kfd")) return driver->open_device();
-  if (Driver* driver = serving(path, kRenderNodes)) return driver->open_render_node(atoi(path + kRenderNodes.size()));
+  if (Driver* driver = serving(path, render_nodes)) return driver->open_render_node(atoi(path + render_nodes.size()));
   const bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
   return next(path, flags, has_mode ? va_arg(rest, mode_t) : 0);
 }
@@ -66,9 +66,9 @@ FILE* stream_of(std::string_view content) {
 FILE* open_stream(FILE* (*next)(const char*, const char*), const char* path, const char* mode) {
   // rocminfo looks for the kernel module before it asks ROCr.
   if (serving(path, "/sys/module/amdgpu/initstate")) return stream_of("live\n");
-  const Driver* driver = serving(path, kTopologyRoot);
+  const Driver* driver = serving(path, topology_root);
   if (!driver) return next(path, mode);
-  const auto file = driver->topology().find(std::string_view(path + kTopologyRoot.size()));
+  const auto file = driver->topology().find(std::string_view(path + topology_root.size()));
   if (file == driver->topology().end()) return errno = ENOENT, nullptr;
   return stream_of(file->second);
 }
@@ -121,13 +121,13 @@ EXPORT FILE* fopen64(const char* path, const char* mode) { return open_stream(NE
 
 /// Older releases of rocminfo look for the kernel module in this way.
 EXPORT FILE* popen(const char* command, const char* mode) {
-  constexpr std::string_view kModuleProbe = "lsmod | grep amdgpu";
-  return NEXT(popen)(command == kModuleProbe && serving(command, kModuleProbe) ? "echo amdgpu" : command, mode);
+  constexpr std::string_view module_probe = "lsmod | grep amdgpu";
+  return NEXT(popen)(command == module_probe && serving(command, module_probe) ? "echo amdgpu" : command, mode);
 }
 
 EXPORT DIR* opendir(const char* path) {
-  if (!serving(path, kTopologyRoot)) return NEXT(opendir)(path);
-  if (std::strcmp(path + kTopologyRoot.size(), "nodes") != 0) return errno = ENOENT, nullptr;
+  if (!serving(path, topology_root)) return NEXT(opendir)(path);
+  if (std::strcmp(path + topology_root.size(), "nodes") != 0) return errno = ENOENT, nullptr;
   listing.next = 0;
   return listing_handle();
 }
@@ -185,7 +185,7 @@ EXPORT int amdgpu_device_get_fd(amdgpu_device_handle handle) {
 }
 
 EXPORT const char* amdgpu_get_marketing_name(amdgpu_device_handle handle) {
-  return Driver::existing() ? kProductName : NEXT_AMDGPU(amdgpu_get_marketing_name)(handle);
+  return Driver::existing() ? product_name : NEXT_AMDGPU(amdgpu_get_marketing_name)(handle);
 }
 
 EXPORT int amdgpu_query_gpu_info(amdgpu_device_handle handle, amdgpu_gpu_info* info) {

@@ -12,8 +12,8 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr std::string_view kSeparators = ",; \t";
-constexpr size_t kMostGpus = 16;
+constexpr std::string_view separators = ",; \t";
+constexpr size_t most_gpus = 16;
 
 std::string known_targets() {
   std::string names;
@@ -59,14 +59,14 @@ bool simulation_requested() {
 
 std::vector<const Target*> parse_targets(std::string_view list) {
   std::vector<const Target*> chosen;
-  for (size_t start; (start = list.find_first_not_of(kSeparators)) != std::string_view::npos;) {
+  for (size_t start; (start = list.find_first_not_of(separators)) != std::string_view::npos;) {
     list.remove_prefix(start);
-    const std::string_view name = list.substr(0, list.find_first_of(kSeparators));
+    const std::string_view name = list.substr(0, list.find_first_of(separators));
     list.remove_prefix(name.size());
     const Target* target = find_target(name);
     if (!target) throw std::invalid_argument(fmt::format("'{}' is not one of {}", name, known_targets()));
     chosen.push_back(target);
-    if (chosen.size() > kMostGpus) throw std::invalid_argument(fmt::format("there can be at most {} GPUs", kMostGpus));
+    if (chosen.size() > most_gpus) throw std::invalid_argument(fmt::format("there can be at most {} GPUs", most_gpus));
   }
   return chosen;
 }

@@ -19,12 +19,12 @@ namespace doorbell::sim {
 namespace {
 
 /// Together these tell a sync object's file from any other.
-constexpr off_t kFileBytes = sizeof(uint64_t);
-constexpr int kSeals = F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL;
+constexpr off_t file_bytes = sizeof(uint64_t);
+constexpr int seals = F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL;
 
 bool is_sync_object(int file) {
   struct stat status{};
-  return fstat(file, &status) == 0 && status.st_size == kFileBytes && fcntl(file, F_GET_SEALS) == kSeals;
+  return fstat(file, &status) == 0 && status.st_size == file_bytes && fcntl(file, F_GET_SEALS) == seals;
 }
 
 template <class T>
@@ -37,7 +37,7 @@ T element(uint64_t array, uint32_t index) {
 /// The counter is the highest point signalled. A binary object's is 0 or 1.
 class SyncObjects::Object {
  public:
-  explicit Object(int own_file) : file(own_file), pages_(kFileBytes, file, 0) {}
+  explicit Object(int own_file) : file(own_file), pages_(file_bytes, file, 0) {}
   Object(const Object&) = delete;
   ~Object() { close(file); }
 
@@ -102,7 +102,7 @@ int SyncObjects::serve(int node, unsigned long request, void* argument) {
     case _IOC_NR(DRM_IOCTL_SYNCOBJ_CREATE): {
       auto& creation = *static_cast<drm_syncobj_create*>(argument);
       const int file = memfd_create("doorbell-sim-syncobj", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-      if (file < 0 || ftruncate(file, kFileBytes) != 0 || fcntl(file, F_ADD_SEALS, kSeals) != 0) return errno;
+      if (file < 0 || ftruncate(file, file_bytes) != 0 || fcntl(file, F_ADD_SEALS, seals) != 0) return errno;
       creation.handle = add(node, file);
       find(node, creation.handle)->counter() = (creation.flags & DRM_SYNCOBJ_CREATE_SIGNALED) != 0;
       return 0;

@@ -10,12 +10,12 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr uint64_t kSystemHeap = 0;
+constexpr uint64_t system_heap = 0;
 /// Device memory that the host cannot address, so that a stray host access faults as it does on most machines.
-constexpr uint64_t kPrivateHeap = 2;
-constexpr uint64_t kPciExpress = 2;
-constexpr uint64_t kGpuDataCache = 9;
-constexpr uint64_t kAqlDoorbells = 2 << 12, kSramEcc = 1 << 26, kSharedVirtualMemory = 1 << 27;
+constexpr uint64_t private_heap = 2;
+constexpr uint64_t pci_express = 2;
+constexpr uint64_t gpu_data_cache = 9;
+constexpr uint64_t aql_doorbells = 2 << 12, sram_ecc = 1 << 26, shared_virtual_memory = 1 << 27;
 
 std::string properties(std::initializer_list<std::pair<std::string_view, uint64_t>> values) {
   std::string text;
@@ -40,7 +40,7 @@ std::string gpu_properties(const Target& target, size_t index, size_t links) {
                      {"io_links_count", links},
                      {"simd_id_base", 0x8000'0000 + index * 0x1000},
                      {"max_waves_per_simd", is_rdna ? 16 : 8},
-                     {"lds_size_in_kb", Gpu::kLdsBytes >> 10},
+                     {"lds_size_in_kb", Gpu::lds_bytes >> 10},
                      {"wave_front_size", is_rdna ? 32 : 64},
                      {"array_count", 1},
                      {"simd_arrays_per_engine", 1},
@@ -51,15 +51,15 @@ std::string gpu_properties(const Target& target, size_t index, size_t links) {
                      {"vendor_id", 0x1002},
                      {"device_id", 0xd00b},
                      {"location_id", (index + 1) << 8},
-                     {"drm_render_minor", kFirstRenderMinor + index},
+                     {"drm_render_minor", first_render_minor + index},
                      {"num_sdma_engines", 2},
                      {"num_sdma_queues_per_engine", 8},
                      {"num_cp_queues", 24},
                      {"max_engine_clk_fcompute", 1000},
                      {"fw_version", 100},
                      {"sdma_fw_version", 100},
-                     {"capability", kAqlDoorbells | (target.has_sram_ecc() ? kSramEcc : 0) |
-                                        (shares_memory ? kSharedVirtualMemory : 0)},
+                     {"capability", aql_doorbells | (target.has_sram_ecc() ? sram_ecc : 0) |
+                                        (shares_memory ? shared_virtual_memory : 0)},
                      {"unique_id", 0xd00b'e110'0000'0000 + index},
                      {"num_xcc", 1}});
 }
@@ -76,16 +76,16 @@ Topology describe_machine(std::span<const Target* const> gpus) {
     files[folder + "properties"] =
         node > 0 ? gpu_properties(*gpus[node - 1], node - 1, gpus.size())
                  : properties({{"cpu_cores_count", sysconf(_SC_NPROCESSORS_ONLN)}, {"mem_banks_count", 1}});
-    files[folder + "mem_banks/0/properties"] = node > 0 ? memory_bank(kPrivateHeap, Gpu::kMemoryBytes)
-                                                        : memory_bank(kSystemHeap, sysconf(_SC_PHYS_PAGES) * kPageSize);
+    files[folder + "mem_banks/0/properties"] = node > 0 ? memory_bank(private_heap, Gpu::memory_bytes)
+                                                        : memory_bank(system_heap, sysconf(_SC_PHYS_PAGES) * page_size);
     if (node == 0) continue;
     // No cache is simulated, but ROCr insists on one.
     files[folder + "caches/0/properties"] =
-        properties({{"level", 1}, {"size", 16}, {"cache_line_size", 64}, {"type", kGpuDataCache}});
+        properties({{"level", 1}, {"size", 16}, {"cache_line_size", 64}, {"type", gpu_data_cache}});
     // The CPU has no links, which ROCr would take to mean that the host can address the GPU's memory.
     for (size_t other = 0, link = 0; other <= gpus.size(); ++other)
       if (other != node)
-        files[fmt::format("{}io_links/{}/properties", folder, link++)] = properties({{"type", kPciExpress},
+        files[fmt::format("{}io_links/{}/properties", folder, link++)] = properties({{"type", pci_express},
                                                                                      {"node_from", node},
                                                                                      {"node_to", other},
                                                                                      {"weight", other ? 40 : 20},

@@ -11,8 +11,8 @@
 
 namespace doorbell::sim {
 
-inline constexpr std::string_view kTopologyRoot = "/sys/devices/virtual/kfd/kfd/topology/";
-inline constexpr int kFirstRenderMinor = 128;
+inline constexpr std::string_view topology_root = "/sys/devices/virtual/kfd/kfd/topology/";
+inline constexpr int first_render_minor = 128;
 
 /// Each file's content, by its path below the root.
 using Topology = std::map<std::string, std::string, std::less<>>;

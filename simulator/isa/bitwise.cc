@@ -70,12 +70,12 @@ void add_bit_operations(Table& table) {
   add_rare("v_alignbyte_b32", [](u32 high, u32 low, u32 n) -> u32 { return (u64{high} << 32 | low) >> n % 4 * 8; });
   add_rare("v_perm_b32", [](u32 high, u32 low, u32 selectors) { return permute_bytes(high, low, selectors); });
   add_rare("v_pack_b32_f16", [](u16 low, u16 high) { return u32{high} << 16 | low; });
-  add_rare("v_bfm_b32", kBitMask);
+  add_rare("v_bfm_b32", bit_mask);
   add_rare("v_bfrev_b32", [](u32 a) { return reverse_bits(a); });
   add_rare("v_bcnt_u32_b32", [](u32 a, u32 sum) { return std::popcount(a) + sum; });
-  add_rare("v_ffbh_u32 v_clz_i32_u32", kFirstBitFromLeft<u32>);
-  add_rare("v_ffbh_i32 v_cls_i32", kFirstBitFromLeft<i32>);
-  add_rare("v_ffbl_b32 v_ctz_i32_b32", kFirstBitFromRight<u32>);
+  add_rare("v_ffbh_u32 v_clz_i32_u32", first_bit_from_left<u32>);
+  add_rare("v_ffbh_i32 v_cls_i32", first_bit_from_left<i32>);
+  add_rare("v_ffbl_b32 v_ctz_i32_b32", first_bit_from_right<u32>);
   add_rare("v_mbcnt_lo_u32_b32", [](u32 mask, u32 sum, LaneId lane) {
     return std::popcount(mask & low_bits<u64>(static_cast<u32>(lane))) + sum;
   });

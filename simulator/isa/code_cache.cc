@@ -10,7 +10,7 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr size_t kLongestInstruction = 12;
+constexpr size_t longest_instruction = 12;
 
 /// A loop round a compare-and-swap begins with an ordinary load, which no race can harm.
 void mark_first_guesses(std::span<Step> steps) {
@@ -31,7 +31,7 @@ void mark_first_guesses(std::span<Step> steps) {
 }  // namespace
 
 std::span<const std::byte> CodeCache::fetch(uint64_t pc) const {
-  for (size_t size = kLongestInstruction; size > 0; size -= 4)
+  for (size_t size = longest_instruction; size > 0; size -= 4)
     if (const std::byte* code = memory_.find(pc, size, Use::read)) return {code, size};
   return {};
 }

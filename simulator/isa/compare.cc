@@ -29,8 +29,8 @@ void for_each_predicate(Add add) {
 /// The bit that stands for the class of `x`: two for NaNs, then eight from negative to positive infinity.
 template <class F>
 u32 class_of(F x) {
-  const u32 size = (magnitude(x) != 0) + (magnitude(x) >= Format<F>::kSmallestNormal) + is_infinite(x);
-  const u32 number = bits(x) & Format<F>::kSign ? 5 - size : 6 + size;
+  const u32 size = (magnitude(x) != 0) + (magnitude(x) >= Format<F>::smallest_normal) + is_infinite(x);
+  const u32 number = bits(x) & Format<F>::sign_bit ? 5 - size : 6 + size;
   return is_nan(x) ? !is_signalling(x) : number;
 }
 

@@ -34,16 +34,16 @@ void enter(Wave& wave, const Step&) {
 }
 
 void trap(Wave& wave, const Step& step) {
-  constexpr u16 kDebugTrap = 3;  // Passed over unless a debugger is attached.
-  if (wave.read<u16>(step.src[0]) != kDebugTrap) throw Fault(Fault::Kind::trap, "trap");
+  constexpr u16 debug_trap = 3;  // Passed over unless a debugger is attached.
+  if (wave.read<u16>(step.src[0]) != debug_trap) throw Fault(Fault::Kind::trap, "trap");
 }
 
 u64 real_time(const Wave& wave) { return static_cast<__uint128_t>(now()) * wave.real_time_hertz / 1'000'000'000; }
 
 template <class T>
 void ask(Wave& wave, const Step& step) {
-  constexpr u32 kRealTime = 0x83;
-  const bool wants_time = (wave.read<u32>(step.src[0]) & 0xff) == kRealTime;
+  constexpr u32 real_time_message = 0x83;
+  const bool wants_time = (wave.read<u32>(step.src[0]) & 0xff) == real_time_message;
   wave.write_scalar<T>(step.dst.index, wants_time ? real_time(wave) : 0);
 }
 
@@ -53,15 +53,15 @@ struct HardwareField {
   u32 id, offset, count;
 };
 
-constexpr u32 kModeRegister = 1;
+constexpr u32 mode_register = 1;
 
 void get_register(Wave& wave, const Step& step) {
-  constexpr u32 kClampAndIeee = 0x300, kApertures = 15, kCycles = 29;
+  constexpr u32 clamp_and_ieee = 0x300, apertures = 15, cycles = 29;
   const HardwareField field(wave.read<u32>(step.src[0]));
   // The rest tell where the wave runs and which exceptions it has raised, and read as zero.
-  const u32 value = field.id == kModeRegister ? wave.mode.fields | kClampAndIeee
-                    : field.id == kApertures  ? 0x0001'0002
-                    : field.id == kCycles     ? static_cast<u32>(now())
+  const u32 value = field.id == mode_register ? wave.mode.fields | clamp_and_ieee
+                    : field.id == apertures   ? 0x0001'0002
+                    : field.id == cycles      ? static_cast<u32>(now())
                                               : 0;
   wave.write_scalar(step.dst.index, bit_field(value, field.offset, field.count));
 }
@@ -74,7 +74,7 @@ void set_mode(Wave& wave, u32 offset, u32 count, u32 value) {
 void set_register(Wave& wave, const Step& step) {
   // Compilers set only the mode, and the base of scratch memory to the value that it has.
   const HardwareField field(wave.read<u32>(step.src[0]));
-  if (field.id == kModeRegister) set_mode(wave, field.offset, field.count, wave.read<u32>(step.src[1]));
+  if (field.id == mode_register) set_mode(wave, field.offset, field.count, wave.read<u32>(step.src[1]));
 }
 
 template <u32 offset>
@@ -83,8 +83,8 @@ void set_mode_nibble(Wave& wave, const Step& step) {
 }
 
 void set_host_rounding(Wave& wave, const Step& step) {
-  constexpr int kModes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
-  std::fesetround(kModes[wave.read<u32>(step.src[0])]);
+  constexpr int modes[] = {FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+  std::fesetround(modes[wave.read<u32>(step.src[0])]);
 }
 
 void fence(Wave&, const Step&) { std::atomic_thread_fence(std::memory_order_seq_cst); }

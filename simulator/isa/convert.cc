@@ -9,10 +9,10 @@ namespace {
 /// Truncates and saturates. A NaN gives zero.
 template <class Integer>
 Integer to_integer(double x) {
-  constexpr double kLowest = std::numeric_limits<Integer>::min(), kHighest = std::numeric_limits<Integer>::max();
+  constexpr double lowest = std::numeric_limits<Integer>::min(), highest = std::numeric_limits<Integer>::max();
   const double number = x == x ? x : 0;  // NOLINT(misc-redundant-expression)
-  const double raised = number > kLowest ? number : kLowest;
-  return static_cast<Integer>(raised < kHighest ? raised : kHighest);
+  const double raised = number > lowest ? number : lowest;
+  return static_cast<Integer>(raised < highest ? raised : highest);
 }
 
 u32 half_toward_zero(float x) {
@@ -21,7 +21,7 @@ u32 half_toward_zero(float x) {
 }
 
 template <class To, class From>
-constexpr auto kConvert = [](From x) {
+constexpr auto convert = [](From x) {
   if constexpr (std::is_integral_v<To>)
     return to_integer<To>(x);
   else
@@ -29,7 +29,7 @@ constexpr auto kConvert = [](From x) {
 };
 
 template <unsigned byte>
-constexpr auto kByteToFloat = [](u32 a) { return static_cast<float>(static_cast<i32>(a >> 8 * byte & 0xff)); };
+constexpr auto byte_to_float = [](u32 a) { return static_cast<float>(static_cast<i32>(a >> 8 * byte & 0xff)); };
 
 }  // namespace
 
@@ -40,27 +40,27 @@ void add_conversions(Table& table) {
     table.add("v_" + name, in_lanes);
     table.add("s_" + name, scalar(op));
   };
-  add_both("cvt_f32_i32", kConvert<float, i32>, vector(kConvert<float, i32>));
-  add_both("cvt_f32_u32", kConvert<float, u32>, vector(kConvert<float, u32>));
-  add_both("cvt_i32_f32", kConvert<i32, float>, vector(kConvert<i32, float>));
-  add_both("cvt_u32_f32", kConvert<u32, float>, vector(kConvert<u32, float>));
-  add_both("cvt_f16_f32", kConvert<Half, float>, per_lane(kConvert<Half, float>));
-  add_both("cvt_f32_f16", kConvert<float, Half>, per_lane(kConvert<float, Half>));
+  add_both("cvt_f32_i32", convert<float, i32>, vector(convert<float, i32>));
+  add_both("cvt_f32_u32", convert<float, u32>, vector(convert<float, u32>));
+  add_both("cvt_i32_f32", convert<i32, float>, vector(convert<i32, float>));
+  add_both("cvt_u32_f32", convert<u32, float>, vector(convert<u32, float>));
+  add_both("cvt_f16_f32", convert<Half, float>, per_lane(convert<Half, float>));
+  add_both("cvt_f32_f16", convert<float, Half>, per_lane(convert<float, Half>));
   table.add("s_cvt_hi_f32_f16", scalar([](u32 a) -> float { return from_bits<Half>(a >> 16); }));
-  add("v_cvt_f64_i32", kConvert<double, i32>);
-  add("v_cvt_f64_u32", kConvert<double, u32>);
-  add("v_cvt_i32_f64", kConvert<i32, double>);
-  add("v_cvt_u32_f64", kConvert<u32, double>);
-  add("v_cvt_f32_f64", kConvert<float, double>);
-  add("v_cvt_f64_f32", kConvert<double, float>);
-  add("v_cvt_f32_ubyte0", kByteToFloat<0>);
-  add_rare("v_cvt_f32_ubyte1", kByteToFloat<1>);
-  add_rare("v_cvt_f32_ubyte2", kByteToFloat<2>);
-  add_rare("v_cvt_f32_ubyte3", kByteToFloat<3>);
-  add_rare("v_cvt_f16_i16", kConvert<Half, i16>);
-  add_rare("v_cvt_f16_u16", kConvert<Half, u16>);
-  add_rare("v_cvt_i16_f16", kConvert<i16, Half>);
-  add_rare("v_cvt_u16_f16", kConvert<u16, Half>);
+  add("v_cvt_f64_i32", convert<double, i32>);
+  add("v_cvt_f64_u32", convert<double, u32>);
+  add("v_cvt_i32_f64", convert<i32, double>);
+  add("v_cvt_u32_f64", convert<u32, double>);
+  add("v_cvt_f32_f64", convert<float, double>);
+  add("v_cvt_f64_f32", convert<double, float>);
+  add("v_cvt_f32_ubyte0", byte_to_float<0>);
+  add_rare("v_cvt_f32_ubyte1", byte_to_float<1>);
+  add_rare("v_cvt_f32_ubyte2", byte_to_float<2>);
+  add_rare("v_cvt_f32_ubyte3", byte_to_float<3>);
+  add_rare("v_cvt_f16_i16", convert<Half, i16>);
+  add_rare("v_cvt_f16_u16", convert<Half, u16>);
+  add_rare("v_cvt_i16_f16", convert<i16, Half>);
+  add_rare("v_cvt_u16_f16", convert<u16, Half>);
   add_rare("v_cvt_i32_i16", [](i16 a) -> i32 { return a; });
   add_rare("v_cvt_u32_u16", [](u16 a) -> u32 { return a; });
   add_rare("v_cvt_flr_i32_f32 v_cvt_floor_i32_f32", [](float x) { return to_integer<i32>(std::floor(x)); });

@@ -9,7 +9,7 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr int kNoLane = -1;
+constexpr int no_lane = -1;
 
 void read_lane(Wave& wave, const Step& step) {
   wave.write_scalar(step.dst.index, wave.read<u32>(step.src[0], wave.read<u32>(step.src[1]) & (wave.size() - 1)));
@@ -27,10 +27,10 @@ void write_lane(Wave& wave, const Step& step) {
 /// Gives each active lane the value of `data` in the lane that `source` names, or zero if that is not in `readable`.
 template <class Source>
 void gather(Wave& wave, const Step& step, const Operand& data, u64 readable, Source source) {
-  std::array<u32, kMaxLanes> values;
+  std::array<u32, max_lanes> values;
   for_each_lane(wave.exec(), [&](unsigned lane) {
     const int from = source(lane);
-    values[lane] = from != kNoLane && (readable >> from & 1) ? wave.read<u32>(data, from) : 0;
+    values[lane] = from != no_lane && (readable >> from & 1) ? wave.read<u32>(data, from) : 0;
   });
   for_each_lane(wave.exec(), [&](unsigned lane) { wave.write(step.dst, lane, values[lane]); });
 }
@@ -46,16 +46,16 @@ struct PermuteBackward {
   template <class Simd>
   static void all_lanes(Wave& wave, const Step& step) {
     const Column<u32> addresses(wave, step.src[0]), data(wave, step.src[1]);
-    const Column<bool> active(wave, Operand::scalar(slot::kExec));
+    const Column<bool> active(wave, Operand::scalar(slot::exec));
     const u32 reach = wave.read<u32>(step.src[2]), offset = step.offset;
-    std::array<u32, kMaxLanes> sent;
-    for (size_t first = 0; first < kMaxLanes; first += kBatch)
-      for (size_t lane = 0; lane < kBatch; ++lane)
+    std::array<u32, max_lanes> sent;
+    for (size_t first = 0; first < max_lanes; first += batch_lanes)
+      for (size_t lane = 0; lane < batch_lanes; ++lane)
         sent[first + lane] = data.at(first, lane) & -u32{active.at(first, lane)};
     u32 first = 0;
-    for (u64 rest = wave.exec(); rest; rest >>= kBatch, first += kBatch) {
+    for (u64 rest = wave.exec(); rest; rest >>= batch_lanes, first += batch_lanes) {
       Batch<u32> received;
-      for (size_t lane = 0; lane < kBatch; ++lane)
+      for (size_t lane = 0; lane < batch_lanes; ++lane)
         received[lane] = sent[(first & ~reach) | ((addresses.at(first, lane) + offset) / 4 & reach)];
       Simd::merge(&wave.registers[step.dst.index + first], received, rest);
     }
@@ -63,8 +63,8 @@ struct PermuteBackward {
 };
 
 void permute_forward(Wave& wave, const Step& step) {
-  std::array<int, kMaxLanes> sender;
-  sender.fill(kNoLane);
+  std::array<int, max_lanes> sender;
+  sender.fill(no_lane);
   for_each_lane(wave.exec(), [&](unsigned lane) { sender[addressed_lane(wave, step, lane)] = lane; });
   gather(wave, step, step.src[1], wave.exec(), [&](unsigned lane) { return sender[lane]; });
 }
@@ -93,9 +93,9 @@ void move_indexed(Wave& wave, const Step& step) {
   const auto displace = [&](Operand operand, const Operand& distance) {
     const unsigned index = operand.index + (wave.read<u32>(distance) & 0xff) * operand.stride;
     // An index out of range means the first register.
-    operand.index = index < (operand.is_vector() ? slot::kAgprs : slot::kVcc) || distance.is_constant() ? index
-                    : operand.is_vector()                                                               ? slot::kVgprs
-                                                                                                        : 0;
+    operand.index = index < (operand.is_vector() ? slot::agprs : slot::vcc) || distance.is_constant() ? index
+                    : operand.is_vector()                                                             ? slot::vgprs
+                                                                                                      : 0;
     return operand;
   };
   const Operand from = displace(step.src[0], step.src[1]), to = displace(step.dst, step.src[2]);
@@ -109,20 +109,20 @@ int dpp_source(const DppControl& control, int lane) {
   switch (control.pattern) {
     case quad_perm: return (lane & ~3) | (n >> lane % 4 * 3 & 3);
     case dpp8: return (lane & ~7) | (n >> lane % 8 * 3 & 7);
-    case row_shl: return column + n < 16 ? lane + n : kNoLane;
-    case row_shr: return column >= n ? lane - n : kNoLane;
+    case row_shl: return column + n < 16 ? lane + n : no_lane;
+    case row_shr: return column >= n ? lane - n : no_lane;
     case row_ror: return row | ((column - n) & 15);
-    case wave_shl: return lane < 63 ? lane + 1 : kNoLane;
-    case wave_shr: return lane > 0 ? lane - 1 : kNoLane;
+    case wave_shl: return lane < 63 ? lane + 1 : no_lane;
+    case wave_shr: return lane > 0 ? lane - 1 : no_lane;
     case wave_rol: return (lane + 1) & 63;
     case wave_ror: return (lane - 1) & 63;
     case row_mirror: return lane ^ 15;
     case row_half_mirror: return lane ^ 7;
-    case row_bcast: return lane <= n ? kNoLane : n == 15 ? row - 1 : 31;
+    case row_bcast: return lane <= n ? no_lane : n == 15 ? row - 1 : 31;
     case row_share: return row | n;
     case row_xmask: return lane ^ n;
   }
-  return kNoLane;
+  return no_lane;
 }
 
 void dpp(Wave& wave, const Step& step) {
@@ -132,10 +132,10 @@ void dpp(Wave& wave, const Step& step) {
   gather(wave, step, step.src[0], readable, [&](unsigned lane) {
     const int from = dpp_source(control, static_cast<int>(lane));
     const bool enabled = (control.row_mask >> lane / 16 & 1) && (control.bank_mask >> lane / 4 % 4 & 1);
-    if (enabled && (control.zero_if_missing || (from != kNoLane && (readable >> from & 1)))) writing |= 1ULL << lane;
+    if (enabled && (control.zero_if_missing || (from != no_lane && (readable >> from & 1)))) writing |= 1ULL << lane;
     return from;
   });
-  wave.write_scalar(slot::kExec, writing);
+  wave.write_scalar(slot::exec, writing);
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ bool Decoder::decode_memory(Statement& statement) {
     return Argument(std::exchange(arguments, arguments.subspan(1)).front()).operand(Type::u32);
   };
   Step access;
-  access.dst = Operand::scalar(slot::kDiscard);
+  access.dst = Operand::scalar(slot::discard);
   access.offset = static_cast<int32_t>(statement.take_integer("offset"));
   access.coherent = take_cache_policy(statement);
   Operand& data = access.src[2];
@@ -126,7 +126,7 @@ void Decoder::decode_local(Statement& statement, std::string_view operation) {
   Step access;
   access.space = Space::local;
   access.offset = static_cast<int32_t>(statement.take_integer("offset"));
-  access.dst = returns ? operand(0) : Operand::scalar(slot::kDiscard);
+  access.dst = returns ? operand(0) : Operand::scalar(slot::discard);
   access.src[0] = operand(returns);
   if (!is_load) access.src[2] = operand(returns + 1);
   if (name.starts_with("cmpst")) access.src[3] = operand(returns + 2);

@@ -30,7 +30,7 @@ size_t count_sources(const Semantics& semantics) {
 
 std::optional<DppControl> take_dpp(Statement& statement) {
   using enum DppControl::Pattern;
-  constexpr std::pair<std::string_view, DppControl::Pattern> kPatterns[] = {
+  constexpr std::pair<std::string_view, DppControl::Pattern> patterns[] = {
       {"row_shl", row_shl},        {"row_shr", row_shr},       {"row_ror", row_ror},
       {"wave_shl", wave_shl},      {"wave_shr", wave_shr},     {"wave_rol", wave_rol},
       {"wave_ror", wave_ror},      {"row_bcast", row_bcast},   {"row_share", row_share},
@@ -39,7 +39,7 @@ std::optional<DppControl> take_dpp(Statement& statement) {
   std::optional<DppControl> control;
   if (const auto lanes = statement.take_list("quad_perm", 3)) control = {*lanes, quad_perm};
   if (const auto lanes = statement.take_list("dpp8", 3)) control = {*lanes, dpp8};
-  for (const auto& [name, pattern] : kPatterns)
+  for (const auto& [name, pattern] : patterns)
     if (const auto argument = statement.take(name))
       control = {argument->empty() ? 0 : static_cast<uint32_t>(parse_integer(*argument)), pattern};
   if (!control) return std::nullopt;
@@ -55,7 +55,7 @@ std::optional<DppControl> take_dpp(Statement& statement) {
 Operand Decoder::apply_dpp(Statement& statement, const Operand& value, std::optional<Operand>& saved_exec) {
   const std::optional<DppControl> control = take_dpp(statement);
   if (!control) return value;
-  saved_exec = derive("s_mov_b64", {Operand::scalar(slot::kExec)});
+  saved_exec = derive("s_mov_b64", {Operand::scalar(slot::exec)});
   return derive(".dpp", {value, Operand::literal(bits(*control))});
 }
 
@@ -78,11 +78,11 @@ Operand Decoder::apply_output_modifiers(Statement& statement, Operand value, Typ
 
 bool Decoder::keeps_other_half(std::string_view mnemonic) const {
   // On gfx9, only the instructions that can write the upper half leave the other one alone.
-  constexpr std::string_view kSelecting[] = {"v_mad_",  "v_fma_",  "v_div_fixup_", "v_min3_",
-                                             "v_max3_", "v_med3_", "v_add_i16",    "v_sub_i16"};
+  constexpr std::string_view selecting[] = {"v_mad_",  "v_fma_",  "v_div_fixup_", "v_min3_",
+                                            "v_max3_", "v_med3_", "v_add_i16",    "v_sub_i16"};
   return target_.generation() >= 10 ||
          (mnemonic.find("legacy") == std::string_view::npos &&
-          std::ranges::any_of(kSelecting, [&](std::string_view prefix) { return mnemonic.starts_with(prefix); }));
+          std::ranges::any_of(selecting, [&](std::string_view prefix) { return mnemonic.starts_with(prefix); }));
 }
 
 void Decoder::decode_dual(std::string_view first, std::string_view second) {
@@ -124,7 +124,7 @@ void Decoder::decode_vector(Statement& statement, const Operand* redirected) {
 
   const bool has_result = semantics.result != Type::none;
   const std::string_view result = has_result ? next() : "null";
-  const Operand dst = destination(result), exec = Operand::scalar(slot::kExec);
+  const Operand dst = destination(result), exec = Operand::scalar(slot::exec);
   // From gfx10 on, v_cmpx writes EXEC alone.
   const bool names_flag = semantics.sets_flag && !(writes_exec && target_.generation() >= 10);
   const Operand flag = mask_destination(names_flag ? destination(next()) : exec);
@@ -136,8 +136,8 @@ void Decoder::decode_vector(Statement& statement, const Operand* redirected) {
   for (size_t i = 0; i < count; ++i) {
     const Type type = semantics.sources[i];
     if (arguments.empty()) {
-      sources[i] = type == Type::bit       ? Operand::scalar(slot::kVcc)
-                   : type == Type::lane_id ? Operand::vector(slot::kLaneIds)
+      sources[i] = type == Type::bit       ? Operand::scalar(slot::vcc)
+                   : type == Type::lane_id ? Operand::vector(slot::lane_ids)
                                            : dst;
       if (width(type) == 16 && Argument(result).high_half)
         sources[i] = derive("v_lshrrev_b32", {Operand::literal(16), dst});

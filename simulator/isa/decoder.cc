@@ -67,34 +67,34 @@ void Decoder::place(const Operand& dst, Operand value, const Placement& placemen
 
 Operand Decoder::vector_temporary() {
   // Each has room for 64 bits.
-  const unsigned index = slot::kVectorTemporaries + 2 * kMaxLanes * vector_temporaries_++;
-  if (index >= slot::kVgprs) throw Unsupported("too many modifiers");
+  const unsigned index = slot::vector_temporaries + 2 * max_lanes * vector_temporaries_++;
+  if (index >= slot::vgprs) throw Unsupported("too many modifiers");
   return Operand::vector(index);
 }
 
-Operand Decoder::scalar_temporary() { return Operand::scalar(slot::kScalarTemporaries + 2 * scalar_temporaries_++); }
+Operand Decoder::scalar_temporary() { return Operand::scalar(slot::scalar_temporaries + 2 * scalar_temporaries_++); }
 
 Operand Decoder::destination(std::string_view text) {
   const Operand operand = Argument(text).operand(Type::none);
-  return operand.is_constant() ? Operand::scalar(slot::kDiscard) : operand;
+  return operand.is_constant() ? Operand::scalar(slot::discard) : operand;
 }
 
 Operand Decoder::mask_destination(Operand mask) const {
-  if (wave_size_ == 32) mask.stride = static_cast<int16_t>(slot::kDiscard + 1 - mask.index);
+  if (wave_size_ == 32) mask.stride = static_cast<int16_t>(slot::discard + 1 - mask.index);
   return mask;
 }
 
 Operand Decoder::lane_mask(unsigned index) const {
   Operand mask = Operand::scalar(index);
-  if (wave_size_ == 32) mask.stride = static_cast<int16_t>(slot::kZero - index);
+  if (wave_size_ == 32) mask.stride = static_cast<int16_t>(slot::zero - index);
   return mask;
 }
 
 Operand Decoder::source(const Argument& argument, Type type) {
   if (argument.name.ends_with("vccz") || argument.name.ends_with("execz")) {
     // Computed like any comparison, with SCC put back afterwards.
-    const Operand scc = Operand::scalar(slot::kScc), saved = derive("s_mov_b32", {scc});
-    emit(meaning("s_cmp_eq_u64"), {}, {lane_mask(argument.name.ends_with("vccz") ? slot::kVcc : slot::kExec)});
+    const Operand scc = Operand::scalar(slot::scc), saved = derive("s_mov_b32", {scc});
+    emit(meaning("s_cmp_eq_u64"), {}, {lane_mask(argument.name.ends_with("vccz") ? slot::vcc : slot::exec)});
     const Operand is_zero = derive("s_mov_b64", {scc});
     emit(meaning("s_mov_b32"), scc, {saved});
     return is_zero;
@@ -110,9 +110,9 @@ Operand Decoder::source(const Argument& argument, Type type) {
 void Decoder::decode(const Instruction& instruction) {
   instruction_ = instruction;
   vector_temporaries_ = scalar_temporaries_ = 0;
-  constexpr std::string_view kDual = " :: ";
-  if (const size_t split = instruction.text.find(kDual); split != std::string_view::npos)
-    return decode_dual(instruction.text.substr(0, split), instruction.text.substr(split + kDual.size()));
+  constexpr std::string_view dual = " :: ";
+  if (const size_t split = instruction.text.find(dual); split != std::string_view::npos)
+    return decode_dual(instruction.text.substr(0, split), instruction.text.substr(split + dual.size()));
   Statement statement(instruction.text);
   decode_statement(statement);
 }
@@ -140,9 +140,9 @@ void Decoder::decode_statement(Statement& statement) {
 }
 
 bool Decoder::decode_indexing(const Statement& statement) {
-  constexpr unsigned kSource = 1, kResult = 8;
+  constexpr unsigned source_bit = 1, result_bit = 8;
   const std::string_view mnemonic = statement.mnemonic;
-  const Operand m0 = Operand::scalar(slot::kM0);
+  const Operand m0 = Operand::scalar(slot::m0);
   const auto argument = [&](size_t i) { return Argument(statement.arguments.at(i)).operand(Type::u32); };
   if (mnemonic == "s_set_gpr_idx_off") return indexed_ = 0, true;
   if (mnemonic == "s_set_gpr_idx_on") {
@@ -153,16 +153,17 @@ bool Decoder::decode_indexing(const Statement& statement) {
 
   unsigned indexed = indexed_;
   if (mnemonic.substr(1).starts_with("_movrel"))
-    indexed = mnemonic == "v_movrelsd_b32"                  ? kSource | kResult
-              : mnemonic.substr(1).starts_with("_movrels_") ? kSource
-                                                            : kResult;
+    indexed = mnemonic == "v_movrelsd_b32"                  ? source_bit | result_bit
+              : mnemonic.substr(1).starts_with("_movrels_") ? source_bit
+                                                            : result_bit;
   else if (indexed == 0 || (mnemonic.starts_with("s_") && meaning(mnemonic).kind != Kind::control))
     return false;
   else if (mnemonic != "v_mov_b32")
     throw Unsupported("only moves are simulated with register indexing");
   const auto offset = [&](unsigned operand) { return indexed & operand ? m0 : Operand(); };
   for (unsigned word = 0; word < (mnemonic.ends_with("b64") ? 2 : 1); ++word)
-    emit(meaning(".move_indexed"), argument(0).word(word), {argument(1).word(word), offset(kSource), offset(kResult)});
+    emit(meaning(".move_indexed"), argument(0).word(word),
+         {argument(1).word(word), offset(source_bit), offset(result_bit)});
   return true;
 }
 
@@ -177,9 +178,9 @@ void Decoder::decode_scalar(Statement& statement, const Semantics& semantics) {
 
   const auto has = [&](std::string_view part) { return mnemonic.find(part) != std::string_view::npos; };
   const auto unnamed = [&](Type type) {
-    if (type == Type::bit || has("_scc")) return Operand::scalar(slot::kScc);
-    if (has("_vcc")) return lane_mask(slot::kVcc);
-    if (has("exec")) return lane_mask(slot::kExec);
+    if (type == Type::bit || has("_scc")) return Operand::scalar(slot::scc);
+    if (has("_vcc")) return lane_mask(slot::vcc);
+    if (has("exec")) return lane_mask(slot::exec);
     return dst;
   };
   Sources sources;

@@ -8,16 +8,16 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr int kOldestLlvm = 19, kNewestLlvm = 24;
+constexpr int oldest_llvm = 19, newest_llvm = 24;
 
 void* open_llvm() {
   // One that the program has loaded already costs nothing.
   for (const int only_loaded : {RTLD_NOLOAD, 0})
-    for (int version = kNewestLlvm; version >= kOldestLlvm; --version)
+    for (int version = newest_llvm; version >= oldest_llvm; --version)
       if (void* library = dlopen(fmt::format("libLLVM.so.{}.1", version).c_str(), RTLD_LAZY | only_loaded))
         return library;
-  die(fmt::format("the simulator needs LLVM's shared library, release {0} to {1} (Debian: libllvm{0})", kOldestLlvm,
-                  kNewestLlvm));
+  die(fmt::format("the simulator needs LLVM's shared library, release {0} to {1} (Debian: libllvm{0})", oldest_llvm,
+                  newest_llvm));
 }
 
 /// The few functions of <llvm-c/Disassembler.h> that are used, which spares the build LLVM's headers.

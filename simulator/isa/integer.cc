@@ -41,13 +41,13 @@ constexpr i64 product24(T a, T b) {
 
 /// The dot product of two registers that each hold elements of `size` bits.
 template <class T, unsigned size>
-constexpr auto kDot = [](T a, T b, u32 sum) {
+constexpr auto dot = [](T a, T b, u32 sum) {
   for (unsigned at = 0; at < 32; at += size) sum += bits(bit_field(a, at, size)) * bits(bit_field(b, at, size));
   return sum;
 };
 
 template <unsigned size>
-constexpr auto kSumOfDifferences = [](u32 a, u32 b, u32 sum) {
+constexpr auto sum_of_differences = [](u32 a, u32 b, u32 sum) {
   for (unsigned at = 0; at < 32; at += size)
     sum += max(bit_field(a, at, size), bit_field(b, at, size)) - min(bit_field(a, at, size), bit_field(b, at, size));
   return sum;
@@ -82,21 +82,21 @@ void add_integer_operations(Table& table) {
   add("v_add_u32 v_add_nc_u32 v_add_i32 v_add_nc_i32", [](u32 a, u32 b) { return a + b; });
   add("v_sub_u32 v_sub_nc_u32 v_sub_i32 v_sub_nc_i32", [](u32 a, u32 b) { return a - b; });
   add("v_subrev_u32 v_subrev_nc_u32", [](u32 a, u32 b) { return b - a; });
-  add("v_add_co_u32", kAdd);
-  add("v_addc_co_u32 v_add_co_ci_u32", kAddCarry);
-  add("v_sub_co_u32", kSubtract);
-  add("v_subb_co_u32 v_sub_co_ci_u32", kSubtractBorrow);
-  add("v_subrev_co_u32", [](u32 a, u32 b) { return kSubtract(b, a); });
-  add("v_subbrev_co_u32 v_subrev_co_ci_u32", [](u32 a, u32 b, bool borrow) { return kSubtractBorrow(b, a, borrow); });
+  add("v_add_co_u32", add_carrying);
+  add("v_addc_co_u32 v_add_co_ci_u32", add_carry);
+  add("v_sub_co_u32", subtract);
+  add("v_subb_co_u32 v_sub_co_ci_u32", subtract_borrow);
+  add("v_subrev_co_u32", [](u32 a, u32 b) { return subtract(b, a); });
+  add("v_subbrev_co_u32 v_subrev_co_ci_u32", [](u32 a, u32 b, bool borrow) { return subtract_borrow(b, a, borrow); });
   add("v_add3_u32", [](u32 a, u32 b, u32 c) { return a + b + c; });
   add("v_xad_u32", [](u32 a, u32 b, u32 c) { return (a ^ b) + c; });
   add("v_lshl_add_u32", [](u32 a, u32 count, u32 c) { return shift_left(a, count) + c; });
   add("v_add_lshl_u32", [](u32 a, u32 b, u32 count) { return shift_left(a + b, count); });
   add("v_lshl_add_u64", [](u64 a, u32 count, u64 c) { return shift_left(a, count % 8) + c; });
 
-  add("v_mul_lo_u32", kMultiply);
-  add("v_mul_hi_u32", kMultiplyHigh);
-  add("v_mul_hi_i32", kMultiplyHighSigned);
+  add("v_mul_lo_u32", multiply);
+  add("v_mul_hi_u32", multiply_high);
+  add("v_mul_hi_i32", multiply_high_signed);
   add("v_mul_u32_u24", [](u32 a, u32 b) -> u32 { return product24(a, b); });
   add("v_mul_i32_i24", [](i32 a, i32 b) -> u32 { return product24(a, b); });
   add("v_mad_u32_u24", [](u32 a, u32 b, u32 c) -> u32 { return product24(a, b) + c; });
@@ -114,13 +114,13 @@ void add_integer_operations(Table& table) {
   const auto add_rare = [&](std::string_view names, auto op) { table.add(names, per_lane(op)); };
   add_rare("v_mul_hi_u32_u24", [](u32 a, u32 b) -> u32 { return product24(a, b) >> 32; });
   add_rare("v_mul_hi_i32_i24", [](i32 a, i32 b) -> u32 { return product24(a, b) >> 32; });
-  add_rare("v_sad_u8", kSumOfDifferences<8>);
-  add_rare("v_sad_u16", kSumOfDifferences<16>);
-  add_rare("v_sad_u32", kSumOfDifferences<32>);
-  add_rare("v_dot2_u32_u16", kDot<u32, 16>);
-  add_rare("v_dot2_i32_i16 v_dot2c_i32_i16", kDot<i32, 16>);
-  add_rare("v_dot4_u32_u8", kDot<u32, 8>);
-  add_rare("v_dot4_i32_i8 v_dot4c_i32_i8", kDot<i32, 8>);
+  add_rare("v_sad_u8", sum_of_differences<8>);
+  add_rare("v_sad_u16", sum_of_differences<16>);
+  add_rare("v_sad_u32", sum_of_differences<32>);
+  add_rare("v_dot2_u32_u16", dot<u32, 16>);
+  add_rare("v_dot2_i32_i16 v_dot2c_i32_i16", dot<i32, 16>);
+  add_rare("v_dot4_u32_u8", dot<u32, 8>);
+  add_rare("v_dot4_i32_i8 v_dot4c_i32_i8", dot<i32, 8>);
 }
 
 }  // namespace doorbell::sim

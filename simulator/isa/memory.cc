@@ -21,7 +21,7 @@ namespace {
   if (step.space == Space::scalar)
     return (wave.read<u64>(step.src[0]) + displacement) & -u64{step.semantics->bytes < 4 ? step.semantics->bytes : 4U};
   const u32 offset = wave.read<u32>(step.src[0], lane) + displacement;
-  return (step.space == Space::local ? kLocalAperture : kPrivateAperture) + offset;
+  return (step.space == Space::local ? local_aperture : private_aperture) + offset;
 }
 
 /// The same in Space::flat for every lane, active or not.
@@ -30,28 +30,28 @@ namespace {
   const Column<u64> base(wave, step.src[0]);
   const Column<u32> displacement(wave, step.src[1]);
   const i64 offset = step.offset;
-  for (size_t lane = 0; lane < kMaxLanes; ++lane)
+  for (size_t lane = 0; lane < max_lanes; ++lane)
     addresses[lane] = base.at(0, lane) + displacement.at(0, lane) + offset;
 }
 
 /// Where the host keeps a range, or null. For private memory, that of lane 0.
 [[gnu::always_inline]] inline std::byte* find(const Wave& wave, u64 address, u64 size, Use use) {
-  if (address < kLocalAperture) [[likely]]
+  if (address < local_aperture) [[likely]]
     return wave.memory->find(address, size, use);
   const u64 offset = static_cast<u32>(address);
-  if (address - offset == kLocalAperture) return offset + size <= wave.lds.size() ? &wave.lds[offset] : nullptr;
-  return address - offset == kPrivateAperture && offset + size <= wave.scratch_per_lane ? wave.scratch + offset
+  if (address - offset == local_aperture) return offset + size <= wave.lds.size() ? &wave.lds[offset] : nullptr;
+  return address - offset == private_aperture && offset + size <= wave.scratch_per_lane ? wave.scratch + offset
                                                                                         : nullptr;
 }
 
 /// Deals with an access that `find` gave up on, which mostly means a fault.
 [[gnu::noinline]] std::byte* locate_slowly(const Wave& wave, u64 address, u64 size, Use use) {
   const u32 offset = address;
-  if (address - offset == kLocalAperture)
+  if (address - offset == local_aperture)
     throw Fault(Fault::Kind::aperture,
                 fmt::format("access at offset {:#x} of {} bytes of team-local memory", offset, wave.lds.size()),
                 address);
-  if (address - offset == kPrivateAperture)
+  if (address - offset == private_aperture)
     throw Fault(Fault::Kind::aperture,
                 fmt::format("stack overflow: access at offset {:#x} of {} bytes of private memory", offset,
                             wave.scratch_per_lane),
@@ -63,33 +63,33 @@ namespace {
   std::byte* const host = find(wave, address, size, use);
   if (!host) [[unlikely]]
     return locate_slowly(wave, address, size, use);
-  return address >= kPrivateAperture ? host + u64{lane} * wave.scratch_per_lane : host;
+  return address >= private_aperture ? host + u64{lane} * wave.scratch_per_lane : host;
 }
 
 /// The addresses of a wave, as distances from that of its first active lane.
 struct Spread {
   Spread(const Wave& wave, const Step& step, u64 exec) : leader(flat_address(wave, step, std::countr_zero(exec))) {
-    constexpr u32 kReach = 1 << 29;
+    constexpr u32 reach = 1 << 29;
     const Column<u32> low(wave, step.src[0]), high(wave, step.src[0].word(1)), displacement(wave, step.src[1]);
     const u32 leader_low = leader - step.offset, leader_high = (leader - step.offset) >> 32;
     const u32 flat = -u32{step.space == Space::flat};
     Batch<i32> lows{}, highs{};
     Batch<u32> far{};
     size_t first = 0;
-    for (u64 rest = exec; rest; rest >>= kBatch, first += kBatch)
-      for (size_t lane = 0; lane < kBatch; ++lane) {
-        const u32 active = -u32{(static_cast<u32>(rest) & kLaneBits[lane]) != 0};
+    for (u64 rest = exec; rest; rest >>= batch_lanes, first += batch_lanes)
+      for (size_t lane = 0; lane < batch_lanes; ++lane) {
+        const u32 active = -u32{(static_cast<u32>(rest) & bit_of_lane[lane]) != 0};
         const u32 base = low.at(first, lane), sum = base + displacement.at(first, lane), difference = sum - leader_low;
         const auto distance = static_cast<i32>(difference & active);
         // The upper half of the whole difference must be no more than the sign of the lower.
         const u32 upper = high.at(first, lane) + (sum < base) - leader_high - (sum < leader_low);
-        far[lane] |= active & (((upper ^ distance >> 31) & flat) | (distance + kReach) / (2 * kReach));
+        far[lane] |= active & (((upper ^ distance >> 31) & flat) | (distance + reach) / (2 * reach));
         lows[lane] = distance < lows[lane] ? distance : lows[lane];
         highs[lane] = distance > highs[lane] ? distance : highs[lane];
-        distances[first / kBatch][lane] = distance;
+        distances[first / batch_lanes][lane] = distance;
       }
     u32 any_far = 0;
-    for (size_t lane = 0; lane < kBatch; ++lane) {
+    for (size_t lane = 0; lane < batch_lanes; ++lane) {
       least = lows[lane] < least ? lows[lane] : least;
       most = highs[lane] > most ? highs[lane] : most;
       any_far |= far[lane];
@@ -102,11 +102,11 @@ struct Spread {
   std::byte* locate(const Wave& wave, u64 bytes, Use use) {
     const u64 lowest = leader + least;
     std::byte* const host = is_near ? find(wave, lowest, i64{most} - least + bytes, use) : nullptr;
-    if (host && lowest >= kPrivateAperture) {
+    if (host && lowest >= private_aperture) {
       const u32 pitch = wave.scratch_per_lane;
       for (u32 batch = 0; batch < distances.size(); ++batch)
-        for (u32 lane = 0; lane < kBatch; ++lane) distances[batch][lane] += (batch * kBatch + lane) * pitch;
-      most += (kMaxLanes - 1) * pitch;
+        for (u32 lane = 0; lane < batch_lanes; ++lane) distances[batch][lane] += (batch * batch_lanes + lane) * pitch;
+      most += (max_lanes - 1) * pitch;
     }
     return host ? host - least : nullptr;
   }
@@ -115,7 +115,7 @@ struct Spread {
   i32 least = 0;
   i32 most = 0;
   bool is_near;  ///< Otherwise the distances mean nothing.
-  std::array<Batch<i32>, kMaxLanes / kBatch> distances{};
+  std::array<Batch<i32>, max_lanes / batch_lanes> distances{};
 };
 
 /// Whether all the wave's lanes access consecutive elements of global memory.
@@ -127,10 +127,10 @@ bool is_row(const Wave& wave, const Step& step, u32 bytes) {
   const bool in_base = step.src[0].is_vector();
   const Column<u32>& moving = in_base ? low : displacement;
   const u32 start = moving.at(0, 0), upper = high.at(0, 0);
-  if ((in_base && step.src[1].is_vector()) || start > UINT32_MAX - kMaxLanes * bytes) return false;
+  if ((in_base && step.src[1].is_vector()) || start > UINT32_MAX - max_lanes * bytes) return false;
   Batch<u32> uneven{};
-  for (u32 first = 0; first < wave.size(); first += kBatch)
-    for (u32 lane = 0; lane < kBatch; ++lane)
+  for (u32 first = 0; first < wave.size(); first += batch_lanes)
+    for (u32 lane = 0; lane < batch_lanes; ++lane)
       uneven[lane] |=
           -u32{((moving.at(first, lane) - start - (first + lane) * bytes) | (high.at(first, lane) ^ upper)) != 0};
   return !Simd::to_mask(uneven);
@@ -139,7 +139,7 @@ bool is_row(const Wave& wave, const Step& step, u32 bytes) {
 /// Moves `count` elements of type T between memory and as many registers.
 template <class T, unsigned count, Use use>
 struct Transfer {
-  static constexpr u64 kBytes = sizeof(T) * count;
+  static constexpr u64 total_bytes = sizeof(T) * count;
 
   static uint32_t* data(Wave& wave, const Step& step) {
     return &wave.registers[use == Use::read ? step.dst.index : step.src[2].index];
@@ -147,12 +147,12 @@ struct Transfer {
 
   /// One host access for the whole value, so that other threads never see half of a pointer.
   [[gnu::always_inline]] static void move(std::byte* host, uint32_t* words, size_t stride) {
-    if constexpr (kBytes == 8) {
+    if constexpr (total_bytes == 8) {
       u64 value = words[0] | u64{words[stride]} << 32;
       if constexpr (use == Use::write) {
-        std::memcpy(host, &value, kBytes);
+        std::memcpy(host, &value, total_bytes);
       } else {
-        std::memcpy(&value, host, kBytes);
+        std::memcpy(&value, host, total_bytes);
         words[0] = value;
         words[stride] = value >> 32;
       }
@@ -170,11 +170,11 @@ struct Transfer {
   }
 
   static void scalar(Wave& wave, const Step& step) {
-    move(locate(wave, flat_address(wave, step, 0), 0, kBytes, use), data(wave, step), 1);
+    move(locate(wave, flat_address(wave, step, 0), 0, total_bytes, use), data(wave, step), 1);
   }
 
   [[gnu::always_inline]] static void in_lane(Wave& wave, const Step& step, unsigned lane) {
-    move(locate(wave, flat_address(wave, step, lane), lane, kBytes, use), data(wave, step) + lane, kMaxLanes);
+    move(locate(wave, flat_address(wave, step, lane), lane, total_bytes, use), data(wave, step) + lane, max_lanes);
   }
 
   static void one_lane(Wave& wave, const Step& step) {
@@ -190,18 +190,19 @@ struct Transfer {
   /// One batch of lanes, whose elements follow one another.
   [[gnu::always_inline]] static void move_row(std::byte* __restrict row, uint32_t* __restrict words) {
     // The team's next wave is likely to go on where this one stops.
-    for (size_t at = 0; at < kBatch * kBytes; at += 64) __builtin_prefetch(row + kMaxLanes * kBytes + at);
+    for (size_t at = 0; at < batch_lanes * total_bytes; at += 64)
+      __builtin_prefetch(row + max_lanes * total_bytes + at);
 #pragma GCC ivdep
-    for (size_t lane = 0; lane < kBatch; ++lane) move(row + lane * kBytes, words + lane, kMaxLanes);
+    for (size_t lane = 0; lane < batch_lanes; ++lane) move(row + lane * total_bytes, words + lane, max_lanes);
   }
 
   /// Out of line, because the host reads its indices from memory faster than it takes them out of a vector.
   [[gnu::noinline]] static void move_scattered(std::byte* host, const Batch<i32>& places, uint32_t* words) {
 #pragma GCC unroll 16
-    for (size_t lane = 0; lane < kBatch; ++lane) {
+    for (size_t lane = 0; lane < batch_lanes; ++lane) {
       std::byte* const element = host + places[lane];
       __builtin_prefetch(element + 64);  // A lane may be walking along a row of its own.
-      move(element, words + lane, kMaxLanes);
+      move(element, words + lane, max_lanes);
     }
   }
 
@@ -210,32 +211,32 @@ struct Transfer {
   static void all_lanes(Wave& wave, const Step& step) {
     const u64 exec = wave.exec();
     if (!exec) return;
-    if (is_row<Simd>(wave, step, kBytes))
-      if (std::byte* const row = wave.memory->find(flat_address(wave, step, 0), wave.size() * kBytes, use)) {
+    if (is_row<Simd>(wave, step, total_bytes))
+      if (std::byte* const row = wave.memory->find(flat_address(wave, step, 0), wave.size() * total_bytes, use)) {
         uint32_t* const words = data(wave, step);
-        for (size_t first = 0, end = wave.size(); first < end; first += kBatch)
-          move_row(row + first * kBytes, words + first);
+        for (size_t first = 0, end = wave.size(); first < end; first += batch_lanes)
+          move_row(row + first * total_bytes, words + first);
         return;
       }
 
     Spread spread(wave, step, exec);
-    std::byte* const host = spread.locate(wave, kBytes, use);
+    std::byte* const host = spread.locate(wave, total_bytes, use);
     if (!host) return lane_by_lane(wave, step);
     size_t first = 0;
-    for (u64 rest = exec; rest; rest >>= kBatch, first += kBatch) {
+    for (u64 rest = exec; rest; rest >>= batch_lanes, first += batch_lanes) {
       uint32_t* __restrict const words = data(wave, step) + first;
-      const Batch<i32>& places = spread.distances[first / kBatch];
+      const Batch<i32>& places = spread.distances[first / batch_lanes];
       Batch<u32> apart;
-      for (u32 lane = 0; lane < kBatch; ++lane)
-        apart[lane] = -u32{places[lane] != static_cast<i32>(places[0] + lane * static_cast<u32>(kBytes))};
-      if ((rest & kWholeBatch) != kWholeBatch) {
-        for_each_lane(rest & kWholeBatch, [&](unsigned lane) { move(host + places[lane], words + lane, kMaxLanes); });
+      for (u32 lane = 0; lane < batch_lanes; ++lane)
+        apart[lane] = -u32{places[lane] != static_cast<i32>(places[0] + lane * static_cast<u32>(total_bytes))};
+      if ((rest & whole_batch) != whole_batch) {
+        for_each_lane(rest & whole_batch, [&](unsigned lane) { move(host + places[lane], words + lane, max_lanes); });
       } else if (!Simd::to_mask(apart)) {
         move_row(host + places[0], words);
       } else if (use == Use::read && spread.least == spread.most) {
         std::byte* __restrict const variable = host;
 #pragma GCC ivdep
-        for (size_t lane = 0; lane < kBatch; ++lane) move(variable, words + lane, kMaxLanes);
+        for (size_t lane = 0; lane < batch_lanes; ++lane) move(variable, words + lane, max_lanes);
       } else {
         move_scattered(host, places, words);
       }
@@ -246,7 +247,8 @@ struct Transfer {
 template <class T, unsigned count, Use use>
 void add_transfer(Table& table, std::string_view names) {
   using Move = Transfer<T, count, use>;
-  Semantics semantics{.kind = use == Use::read ? Kind::load : Kind::store, .run = Move::scalar, .bytes = Move::kBytes};
+  Semantics semantics{
+      .kind = use == Use::read ? Kind::load : Kind::store, .run = Move::scalar, .bytes = Move::total_bytes};
   std::string scalar_names = "scalar_" + std::string(names);
   for (size_t at = 0; (at = scalar_names.find(' ', at)) != std::string::npos;) scalar_names.insert(++at, "scalar_");
   table.add(scalar_names, semantics);
@@ -264,7 +266,7 @@ struct Update {
 
   /// Applies the operation in each of `lanes`, with one atomic operation of the host.
   [[gnu::noinline]] static void apply(Wave& wave, const Step& step, std::byte* host, u64 lanes) {
-    std::array<T, kMaxLanes> seen;
+    std::array<T, max_lanes> seen;
     Bits<T> before = word_at(host).load();
     T value;
     do {
@@ -285,7 +287,7 @@ struct Update {
       const u64 address = access.addresses[leader];
       u64 run = 0;
       do run |= rest & -rest, rest &= rest - 1;
-      while (rest && address < kPrivateAperture && access.addresses[std::countr_zero(rest)] == address);
+      while (rest && address < private_aperture && access.addresses[std::countr_zero(rest)] == address);
 
       std::byte* const host = locate(wave, address, leader, sizeof(T), Use::write);
       if (address % sizeof(T))
@@ -305,31 +307,31 @@ struct Update {
   static void all_lanes(Wave& wave, const Step& step) {
     Spread spread(wave, step, wave.all_lanes);
     std::byte* const host = spread.locate(wave, sizeof(T), Use::write);
-    const unsigned batches = wave.size() / kBatch;
+    const unsigned batches = wave.size() / batch_lanes;
     u32 low_bits = spread.leader;
     for (const Batch<i32>& places : spread.distances)
       for (const i32 place : places) low_bits |= place;
     if (!host || low_bits % sizeof(T) || spread.distances[0][0] == spread.distances[0][1]) return in_runs(wave, step);
 
     const Column<T> data(wave, step.src[2]), expected(wave, step.src[3]);
-    std::array<Batch<Bits<T>>, kMaxLanes / kBatch> before, after;
+    std::array<Batch<Bits<T>>, max_lanes / batch_lanes> before, after;
     for (size_t batch = 0; batch < batches; ++batch)
-      for (size_t lane = 0; lane < kBatch; ++lane)
+      for (size_t lane = 0; lane < batch_lanes; ++lane)
         before[batch][lane] = word_at(host + spread.distances[batch][lane]).load(std::memory_order_relaxed);
     for (size_t batch = 0; batch < batches; ++batch)
-      for (size_t lane = 0; lane < kBatch; ++lane)
-        after[batch][lane] = bits<T>(
-            Op{}(from_bits<T>(before[batch][lane]), data.at(batch * kBatch, lane), expected.at(batch * kBatch, lane)));
+      for (size_t lane = 0; lane < batch_lanes; ++lane)
+        after[batch][lane] = bits<T>(Op{}(from_bits<T>(before[batch][lane]), data.at(batch * batch_lanes, lane),
+                                          expected.at(batch * batch_lanes, lane)));
 
     u64 failed = 0;
     const auto commit = [&](auto exchange) {
       for (size_t batch = 0; batch < batches; ++batch)
-        for (size_t lane = 0; lane < kBatch; ++lane)
+        for (size_t lane = 0; lane < batch_lanes; ++lane)
           if (!exchange(word_at(host + spread.distances[batch][lane]), before[batch][lane], after[batch][lane]))
               [[unlikely]]
-            failed |= 1ULL << (batch * kBatch + lane);
+            failed |= 1ULL << (batch * batch_lanes + lane);
     };
-    const bool is_global = spread.leader < kLocalAperture;
+    const bool is_global = spread.leader < local_aperture;
     if (is_global) wave.scattered_atomics += wave.size();
     if (is_global && !(wave.is_alone && wave.memory->is_hidden(spread.leader)))
       commit([](Word word, Bits<T> guess, Bits<T> value) { return word.compare_exchange_strong(guess, value); });
@@ -343,11 +345,12 @@ struct Update {
     for (size_t batch = 0; batch < batches && step.dst.is_vector(); ++batch)
       for (unsigned word = 0; word < sizeof(T) / 4; ++word) {
         Batch<u32> part;
-        for (size_t lane = 0; lane < kBatch; ++lane) part[lane] = before[batch][lane] >> 32 * word;
-        Simd::merge(&wave.registers[step.dst.word(word).index + batch * kBatch], part, ~failed >> batch * kBatch);
+        for (size_t lane = 0; lane < batch_lanes; ++lane) part[lane] = before[batch][lane] >> 32 * word;
+        Simd::merge(&wave.registers[step.dst.word(word).index + batch * batch_lanes], part,
+                    ~failed >> batch * batch_lanes);
       }
     for_each_lane(failed, [&](unsigned lane) {
-      apply(wave, step, host + spread.distances[lane / kBatch][lane % kBatch], 1ULL << lane);
+      apply(wave, step, host + spread.distances[lane / batch_lanes][lane % batch_lanes], 1ULL << lane);
     });
   }
 };

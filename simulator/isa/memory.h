@@ -14,7 +14,7 @@ struct Access {
   uint64_t lanes;  ///< A scalar access counts as lane 0.
   unsigned bytes;
   /// For each of `lanes`, a flat address: LDS and private memory appear in their apertures.
-  std::array<uint64_t, kMaxLanes> addresses;
+  std::array<uint64_t, max_lanes> addresses;
 };
 
 }  // namespace doorbell::sim

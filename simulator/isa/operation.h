@@ -41,7 +41,7 @@ constexpr Type type_of() {
 template <class Result>
 struct Outputs {
   using Value = Result;
-  static constexpr bool kValue = true, kFlag = false;
+  static constexpr bool has_value = true, has_flag = false;
   static Value value(Result result) { return result; }
   static bool flag(Result) { return false; }
 };
@@ -49,7 +49,7 @@ struct Outputs {
 template <>
 struct Outputs<bool> {
   using Value = uint32_t;
-  static constexpr bool kValue = false, kFlag = true;
+  static constexpr bool has_value = false, has_flag = true;
   static Value value(bool) { return 0; }
   static bool flag(bool result) { return result; }
 };
@@ -57,7 +57,7 @@ struct Outputs<bool> {
 template <class T>
 struct Outputs<Flagged<T>> {
   using Value = T;
-  static constexpr bool kValue = true, kFlag = true;
+  static constexpr bool has_value = true, has_flag = true;
   static Value value(Flagged<T> result) { return result.value; }
   static bool flag(Flagged<T> result) { return result.flag; }
 };
@@ -80,14 +80,14 @@ struct Handlers<Op, std::index_sequence<n...>, Result, Args...> {
 
   static void scalar(Wave& wave, const Step& step) {
     const Result result = Op{}(source<Args>(wave, step.src[n], 0)...);
-    if constexpr (Out::kValue) wave.write_scalar(step.dst.index, Out::value(result));
-    if constexpr (Out::kFlag) wave.registers[slot::kScc] = Out::flag(result);
+    if constexpr (Out::has_value) wave.write_scalar(step.dst.index, Out::value(result));
+    if constexpr (Out::has_flag) wave.registers[slot::scc] = Out::flag(result);
   }
 
   /// Returns the lane's flag, at its place in the mask.
   [[gnu::always_inline]] static uint64_t in_lane(Wave& wave, const Step& step, unsigned lane) {
     const Result result = Op{}(source<Args>(wave, step.src[n], lane)...);
-    if constexpr (Out::kValue) wave.write(step.dst, lane, Out::value(result));
+    if constexpr (Out::has_value) wave.write(step.dst, lane, Out::value(result));
     return uint64_t{Out::flag(result)} << lane;
   }
 
@@ -96,13 +96,13 @@ struct Handlers<Op, std::index_sequence<n...>, Result, Args...> {
     const uint64_t exec = wave.exec();
     if (!is_one_lane(exec)) return step.wide(wave, step);
     [[maybe_unused]] const uint64_t flags = in_lane(wave, step, std::countr_zero(exec));
-    if constexpr (Out::kFlag) wave.write(step.flag, 0, flags);
+    if constexpr (Out::has_flag) wave.write(step.flag, 0, flags);
   }
 
   static void lane_by_lane(Wave& wave, const Step& step) {
     uint64_t flags = 0;
     for_each_lane(wave.exec(), [&](unsigned lane) { flags |= in_lane(wave, step, lane); });
-    if constexpr (Out::kFlag) wave.write(step.flag, 0, flags);
+    if constexpr (Out::has_flag) wave.write(step.flag, 0, flags);
   }
 
   template <class Simd>
@@ -116,27 +116,27 @@ struct Handlers<Op, std::index_sequence<n...>, Result, Args...> {
     const uint64_t exec = wave.exec();
     uint64_t flags = 0;
     size_t first = 0;
-    for (uint64_t rest = exec; rest; rest >>= kBatch, first += kBatch) {
+    for (uint64_t rest = exec; rest; rest >>= batch_lanes, first += batch_lanes) {
       Batch<uint32_t> low, high, set;
-      for (size_t lane = 0; lane < kBatch; ++lane) {
+      for (size_t lane = 0; lane < batch_lanes; ++lane) {
         const Result result = Op{}(columns.at(first, lane)...);
         low[lane] = bits(Out::value(result));
         if constexpr (sizeof(Value) == 8) high[lane] = bits(Out::value(result)) >> 32;
-        if constexpr (Out::kFlag) set[lane] = -uint32_t{Out::flag(result)};
+        if constexpr (Out::has_flag) set[lane] = -uint32_t{Out::flag(result)};
       }
-      if constexpr (Out::kValue) Simd::merge(dst + first, low, rest);
-      if constexpr (sizeof(Value) == 8) Simd::merge(dst + first + kMaxLanes, high, rest);
-      if constexpr (Out::kFlag) flags |= uint64_t{Simd::to_mask(set)} << first;
+      if constexpr (Out::has_value) Simd::merge(dst + first, low, rest);
+      if constexpr (sizeof(Value) == 8) Simd::merge(dst + first + max_lanes, high, rest);
+      if constexpr (Out::has_flag) flags |= uint64_t{Simd::to_mask(set)} << first;
     }
-    if constexpr (Out::kFlag) wave.write(step.flag, 0, flags & exec);
+    if constexpr (Out::has_flag) wave.write(step.flag, 0, flags & exec);
   }
 
   static constexpr Semantics semantics(Kind kind, Handler run) {
     return {.kind = kind,
             .run = run,
-            .result = Out::kValue ? type_of<Value>() : Type::none,
+            .result = Out::has_value ? type_of<Value>() : Type::none,
             .sources = {type_of<Args>()...},
-            .sets_flag = Out::kFlag};
+            .sets_flag = Out::has_flag};
   }
 };
 

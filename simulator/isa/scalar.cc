@@ -19,8 +19,8 @@ template <class T, class Op, bool saves_old>
 void update_exec(Wave& wave, const Step& step) {
   const T old = wave.read<T>(step.src[1]), mask = Op{}(wave.read<T>(step.src[0]), old);
   wave.write_scalar(step.dst.index, saves_old ? old : mask);
-  wave.write_scalar(slot::kExec, mask);
-  wave.registers[slot::kScc] = mask != 0;
+  wave.write_scalar(slot::exec, mask);
+  wave.registers[slot::scc] = mask != 0;
 }
 
 /// The decoder supplies EXEC as the second source.
@@ -63,8 +63,8 @@ void add_bitwise(Table& table, std::string_view suffix) {
   add("s_brev_#", [](T a) { return reverse_bits(a); });
   add("s_bcnt0_i32_#", [](T a) { return nonzero<u32>(std::popcount<T>(~a)); });
   add("s_bcnt1_i32_#", [](T a) { return nonzero<u32>(std::popcount(a)); });
-  add("s_ff0_i32_#", [](T a) { return kFirstBitFromRight<T>(~a); });
-  add("s_ff1_i32_# s_ctz_i32_#", kFirstBitFromRight<T>);
+  add("s_ff0_i32_#", [](T a) { return first_bit_from_right<T>(~a); });
+  add("s_ff1_i32_# s_ctz_i32_#", first_bit_from_right<T>);
   add("s_bitset0_#", [](u32 bit, T old) { return old & ~shift_left<T>(1, bit); });
   add("s_bitset1_#", [](u32 bit, T old) { return old | shift_left<T>(1, bit); });
   add("s_bitcmp0_#", [](T a, u32 bit) { return (shift_right(a, bit) & 1) == 0; });
@@ -83,10 +83,10 @@ void add_comparisons(Table& table, const std::string& prefix, std::string_view s
 }
 
 template <class T>
-constexpr auto kField = [](T a, u32 field) { return nonzero(bit_field(a, field, field >> 16 & 0x7f)); };
+constexpr auto extract_field = [](T a, u32 field) { return nonzero(bit_field(a, field, field >> 16 & 0x7f)); };
 
 template <unsigned count>
-constexpr auto kShiftAndAdd = [](u32 a, u32 b) {
+constexpr auto shift_and_add = [](u32 a, u32 b) {
   const u64 sum = (u64{a} << count) + b;
   return Flagged<u32>{static_cast<u32>(sum), sum >> 32 != 0};
 };
@@ -108,23 +108,23 @@ void add_scalar_operations(Table& table) {
   add("s_sext_i32_i8", [](i32 a) { return bit_field(a, 0, 8); });
   add("s_cmovk_i32", [](i16 a, i32 old, bool scc) -> i32 { return scc ? a : old; });
 
-  add("s_add_u32 s_add_co_u32", kAdd);
-  add("s_addc_u32 s_add_co_ci_u32", kAddCarry);
-  add("s_sub_u32 s_sub_co_u32", kSubtract);
-  add("s_subb_u32 s_sub_co_ci_u32", kSubtractBorrow);
+  add("s_add_u32 s_add_co_u32", add_carrying);
+  add("s_addc_u32 s_add_co_ci_u32", add_carry);
+  add("s_sub_u32 s_sub_co_u32", subtract);
+  add("s_subb_u32 s_sub_co_ci_u32", subtract_borrow);
   add("s_add_i32 s_add_co_i32", [](i32 a, i32 b) { return overflowing(i64{a} + b); });
   add("s_sub_i32 s_sub_co_i32", [](i32 a, i32 b) { return overflowing(i64{a} - b); });
   add("s_addk_i32 s_addk_co_i32", [](i16 a, i32 old) { return overflowing(i64{a} + old); });
   add("s_add_nc_u64", [](u64 a, u64 b) { return a + b; });
   add("s_sub_nc_u64", [](u64 a, u64 b) { return a - b; });
-  add("s_lshl1_add_u32", kShiftAndAdd<1>);
-  add("s_lshl2_add_u32", kShiftAndAdd<2>);
-  add("s_lshl3_add_u32", kShiftAndAdd<3>);
-  add("s_lshl4_add_u32", kShiftAndAdd<4>);
-  add("s_mul_i32", kMultiply);
-  add("s_mulk_i32", [](i16 a, u32 old) { return kMultiply(a, old); });
-  add("s_mul_hi_u32", kMultiplyHigh);
-  add("s_mul_hi_i32", kMultiplyHighSigned);
+  add("s_lshl1_add_u32", shift_and_add<1>);
+  add("s_lshl2_add_u32", shift_and_add<2>);
+  add("s_lshl3_add_u32", shift_and_add<3>);
+  add("s_lshl4_add_u32", shift_and_add<4>);
+  add("s_mul_i32", multiply);
+  add("s_mulk_i32", [](i16 a, u32 old) { return multiply(a, old); });
+  add("s_mul_hi_u32", multiply_high);
+  add("s_mul_hi_i32", multiply_high_signed);
   add("s_mul_u64", [](u64 a, u64 b) { return a * b; });
   add("s_abs_i32", [](i32 a) { return nonzero<u32>(a < 0 ? -bits(a) : a); });
   add("s_absdiff_i32", [](u32 a, u32 b) { return nonzero<u32>(static_cast<i32>(a - b) < 0 ? b - a : a - b); });
@@ -135,16 +135,16 @@ void add_scalar_operations(Table& table) {
 
   add("s_ashr_i32", [](i32 a, u32 count) { return nonzero(shift_right(a, count)); });
   add("s_ashr_i64", [](i64 a, u32 count) { return nonzero(shift_right(a, count)); });
-  add("s_bfe_u32", kField<u32>);
-  add("s_bfe_i32", kField<i32>);
-  add("s_bfe_u64", kField<u64>);
-  add("s_bfe_i64", kField<i64>);
-  add("s_bfm_b32", kBitMask);
+  add("s_bfe_u32", extract_field<u32>);
+  add("s_bfe_i32", extract_field<i32>);
+  add("s_bfe_u64", extract_field<u64>);
+  add("s_bfe_i64", extract_field<i64>);
+  add("s_bfm_b32", bit_mask);
   add("s_bfm_b64", [](u32 count, u32 offset) { return shift_left(low_bits<u64>(count % 64), offset); });
-  add("s_flbit_i32_b32 s_clz_i32_u32", kFirstBitFromLeft<u32>);
-  add("s_flbit_i32_b64 s_clz_i32_u64", kFirstBitFromLeft<u64>);
-  add("s_flbit_i32 s_cls_i32", kFirstBitFromLeft<i32>);
-  add("s_flbit_i32_i64 s_cls_i32_i64", kFirstBitFromLeft<i64>);
+  add("s_flbit_i32_b32 s_clz_i32_u32", first_bit_from_left<u32>);
+  add("s_flbit_i32_b64 s_clz_i32_u64", first_bit_from_left<u64>);
+  add("s_flbit_i32 s_cls_i32", first_bit_from_left<i32>);
+  add("s_flbit_i32_i64 s_cls_i32_i64", first_bit_from_left<i64>);
   add("s_bitreplicate_b64_b32", [](u32 a) {
     u64 doubled = 0;
     for_each_lane(a, [&](unsigned bit) { doubled |= 3ULL << 2 * bit; });

@@ -15,24 +15,24 @@
 namespace doorbell::sim {
 
 /// Lanes are taken so many at a time, which the compiler can keep in registers.
-inline constexpr unsigned kBatch = 16;
-inline constexpr uint32_t kWholeBatch = (1 << kBatch) - 1;
+inline constexpr unsigned batch_lanes = 16;
+inline constexpr uint32_t whole_batch = (1 << batch_lanes) - 1;
 
 template <class T>
-struct alignas(64) Batch : std::array<T, kBatch> {};
+struct alignas(64) Batch : std::array<T, batch_lanes> {};
 
-inline constexpr Batch<uint32_t> kLaneBits = [] {
+inline constexpr Batch<uint32_t> bit_of_lane = [] {
   Batch<uint32_t> lane_bits{};
-  for (unsigned lane = 0; lane < kBatch; ++lane) lane_bits[lane] = 1U << lane;
+  for (unsigned lane = 0; lane < batch_lanes; ++lane) lane_bits[lane] = 1U << lane;
   return lane_bits;
 }();
 
 struct Portable {
   /// Writes the active lanes of a batch.
   static void merge(uint32_t* __restrict dst, const Batch<uint32_t>& values, uint32_t active) {
-    for (size_t lane = 0; lane < kBatch; ++lane) {
+    for (size_t lane = 0; lane < batch_lanes; ++lane) {
       const uint32_t value = values[lane], old = dst[lane];
-      dst[lane] = active & kLaneBits[lane] ? value : old;
+      dst[lane] = active & bit_of_lane[lane] ? value : old;
     }
   }
 };
@@ -59,7 +59,7 @@ struct Avx512 {
   /// A masked store would hold up the next instruction's load.
   [[DOORBELL_AVX512]] static void merge(uint32_t* dst, const Batch<uint32_t>& values, uint32_t active) {
     __m512i merged = _mm512_load_si512(values.data());
-    if ((active & kWholeBatch) != kWholeBatch) merged = _mm512_mask_mov_epi32(_mm512_load_si512(dst), active, merged);
+    if ((active & whole_batch) != whole_batch) merged = _mm512_mask_mov_epi32(_mm512_load_si512(dst), active, merged);
     _mm512_store_si512(dst, merged);
   }
 
@@ -81,14 +81,14 @@ template <class T>
 class Column {
  public:
   Column(const Wave& wave, const Operand& operand)
-      : words_(&wave.registers[operand.is_vector() ? operand.index : slot::kZeroVector]),
+      : words_(&wave.registers[operand.is_vector() ? operand.index : slot::zero_vector]),
         scalar_(operand.is_vector() ? 0 : wave.read<Word>(operand)) {}
 
   /// `first` is where a batch starts.
   T at(size_t first, size_t lane) const {
     const uint32_t* word = words_ + first + lane;
     if constexpr (sizeof(T) == 8)
-      return from_bits<T>(word[0] | uint64_t{word[kMaxLanes]} << 32 | scalar_);
+      return from_bits<T>(word[0] | uint64_t{word[max_lanes]} << 32 | scalar_);
     else
       return from_bits<T>(word[0] | scalar_);
   }
@@ -104,7 +104,7 @@ template <>
 class Column<bool> {
  public:
   Column(const Wave& wave, const Operand& operand) : mask_(wave.read<uint64_t>(operand)) {}
-  bool at(size_t first, size_t lane) const { return static_cast<uint32_t>(mask_ >> first) & kLaneBits[lane]; }
+  bool at(size_t first, size_t lane) const { return static_cast<uint32_t>(mask_ >> first) & bit_of_lane[lane]; }
 
  private:
   uint64_t mask_;

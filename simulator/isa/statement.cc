@@ -80,26 +80,26 @@ Argument::Argument(std::string_view text) : name(text) {
 
 Operand Argument::operand(Type type) const {
   if (is_number(name)) return Operand::literal(constant(name, type));
-  if (const auto n = register_number(name, "v")) return Operand::vector(slot::kVgprs + *n * kMaxLanes);
-  if (const auto n = register_number(name, "a")) return Operand::vector(slot::kAgprs + *n * kMaxLanes);
+  if (const auto n = register_number(name, "v")) return Operand::vector(slot::vgprs + *n * max_lanes);
+  if (const auto n = register_number(name, "a")) return Operand::vector(slot::agprs + *n * max_lanes);
   if (const auto n = register_number(name, "s")) return Operand::scalar(*n);
-  if (const auto n = register_number(name, "ttmp")) return Operand::scalar(slot::kTrapTemporaries + *n);
+  if (const auto n = register_number(name, "ttmp")) return Operand::scalar(slot::trap_temporaries + *n);
 
   std::string_view base = name;
   remove_prefix(base, "src_");
   const unsigned word = remove_suffix(base, "_hi");
   remove_suffix(base, "_lo");
-  if (base == "vcc") return Operand::scalar(slot::kVcc + word);
-  if (base == "exec") return Operand::scalar(slot::kExec + word);
-  if (base == "flat_scratch") return Operand::scalar(slot::kFlatScratch + word);
-  if (base == "xnack_mask") return Operand::scalar(slot::kXnackMask + word);
-  if (base == "m0") return Operand::scalar(slot::kM0);
-  if (base == "scc") return Operand::scalar(slot::kScc);
+  if (base == "vcc") return Operand::scalar(slot::vcc + word);
+  if (base == "exec") return Operand::scalar(slot::exec + word);
+  if (base == "flat_scratch") return Operand::scalar(slot::flat_scratch + word);
+  if (base == "xnack_mask") return Operand::scalar(slot::xnack_mask + word);
+  if (base == "m0") return Operand::scalar(slot::m0);
+  if (base == "scc") return Operand::scalar(slot::scc);
   if (base == "null" || base == "off") return {};
-  if (base == "shared_base") return Operand::literal(kLocalAperture);
-  if (base == "private_base") return Operand::literal(kPrivateAperture);
-  if (base == "shared_limit") return Operand::literal(kLocalAperture + UINT32_MAX);
-  if (base == "private_limit") return Operand::literal(kPrivateAperture + UINT32_MAX);
+  if (base == "shared_base") return Operand::literal(local_aperture);
+  if (base == "private_base") return Operand::literal(private_aperture);
+  if (base == "shared_limit") return Operand::literal(local_aperture + UINT32_MAX);
+  if (base == "private_limit") return Operand::literal(private_aperture + UINT32_MAX);
   throw Unsupported(fmt::format("unknown operand '{}'", name));
 }
 

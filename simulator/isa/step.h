@@ -10,44 +10,44 @@ namespace doorbell::sim {
 struct Step;
 struct Wave;
 
-inline constexpr unsigned kMaxLanes = 64;
+inline constexpr unsigned max_lanes = 64;
 
 /// Positions in Wave::registers. The numbered SGPRs come first, and each vector register takes 64 positions.
 namespace slot {
-inline constexpr uint16_t kVcc = 106;
-inline constexpr uint16_t kTrapTemporaries = 108;
-inline constexpr uint16_t kM0 = 124;
-inline constexpr uint16_t kExec = 126;
-inline constexpr uint16_t kScc = 128;
-inline constexpr uint16_t kZero = 130;  ///< Never written: what constants are based on.
-inline constexpr uint16_t kDiscard = 132;
-inline constexpr uint16_t kFlatScratch = 134;
-inline constexpr uint16_t kXnackMask = 136;
-inline constexpr uint16_t kScalarTemporaries = 138;
-inline constexpr uint16_t kZeroVector = 192;                       ///< Two registers that are never written.
-inline constexpr uint16_t kLaneIds = kZeroVector + 2 * kMaxLanes;  ///< A vector that holds 0 to 63.
-inline constexpr uint16_t kVectorTemporaries = kLaneIds + kMaxLanes;
-inline constexpr uint16_t kVgprs = kVectorTemporaries + 32 * kMaxLanes;
-inline constexpr uint16_t kAgprs = kVgprs + 256 * kMaxLanes;
-inline constexpr uint16_t kCount = kAgprs + 256 * kMaxLanes;
+inline constexpr uint16_t vcc = 106;
+inline constexpr uint16_t trap_temporaries = 108;
+inline constexpr uint16_t m0 = 124;
+inline constexpr uint16_t exec = 126;
+inline constexpr uint16_t scc = 128;
+inline constexpr uint16_t zero = 130;  ///< Never written: what constants are based on.
+inline constexpr uint16_t discard = 132;
+inline constexpr uint16_t flat_scratch = 134;
+inline constexpr uint16_t xnack_mask = 136;
+inline constexpr uint16_t scalar_temporaries = 138;
+inline constexpr uint16_t zero_vector = 192;                       ///< Two registers that are never written.
+inline constexpr uint16_t lane_ids = zero_vector + 2 * max_lanes;  ///< A vector that holds 0 to 63.
+inline constexpr uint16_t vector_temporaries = lane_ids + max_lanes;
+inline constexpr uint16_t vgprs = vector_temporaries + 32 * max_lanes;
+inline constexpr uint16_t agprs = vgprs + 256 * max_lanes;
+inline constexpr uint16_t count = agprs + 256 * max_lanes;
 }  // namespace slot
 
 /// A register or a constant. All kinds are read alike, with no branch: `registers[index + (lane & lane_mask)] |
 /// constant`.
 struct Operand {
   uint64_t constant = 0;
-  uint16_t index = slot::kZero;
+  uint16_t index = slot::zero;
   int16_t stride = 1;  ///< From one 32-bit word of the value to the next.
   uint16_t lane_mask = 0;
 
   static Operand literal(uint64_t value) { return {.constant = value}; }
   static Operand scalar(unsigned index) { return {.index = static_cast<uint16_t>(index)}; }
   static Operand vector(unsigned index) {
-    return {.index = static_cast<uint16_t>(index), .stride = kMaxLanes, .lane_mask = kMaxLanes - 1};
+    return {.index = static_cast<uint16_t>(index), .stride = max_lanes, .lane_mask = max_lanes - 1};
   }
 
   bool is_vector() const { return lane_mask != 0; }
-  bool is_constant() const { return index == slot::kZero; }
+  bool is_constant() const { return index == slot::zero; }
 
   /// The part of a value of several registers that starts `n` words in.
   Operand word(unsigned n) const {

@@ -44,13 +44,13 @@ struct Wave {
   enum class State : uint8_t { running, sleeping, arrived, waiting, arrived_and_waiting, ended };
 
   Wave() {
-    std::memset(registers, 0, slot::kLaneIds * sizeof *registers);
-    for (unsigned lane = 0; lane < kMaxLanes; ++lane) registers[slot::kLaneIds + lane] = lane;
+    std::memset(registers, 0, slot::lane_ids * sizeof *registers);
+    for (unsigned lane = 0; lane < max_lanes; ++lane) registers[slot::lane_ids + lane] = lane;
   }
 
   uint64_t exec() const {
     uint64_t mask;
-    std::memcpy(&mask, &registers[slot::kExec], sizeof mask);
+    std::memcpy(&mask, &registers[slot::exec], sizeof mask);
     return mask & all_lanes;
   }
 
@@ -95,7 +95,7 @@ struct Wave {
   uint32_t scratch_per_lane = 0;
   uint64_t real_time_hertz = 0;
 
-  alignas(64) uint32_t registers[slot::kCount];
+  alignas(64) uint32_t registers[slot::count];
 };
 
 /// Written so that it needs no instruction for counting bits.

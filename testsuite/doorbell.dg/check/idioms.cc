@@ -53,16 +53,16 @@ void small_team_takes_turns() {
 }
 
 void teams_alternate_with_their_threads() {
-  constexpr int kRows = 3, kPitch = 72, kColumns = 67;
-  float grid[kRows * kPitch], totals[kRows];
+  constexpr int rows = 3, pitch = 72, columns = 67;
+  float grid[rows * pitch], totals[rows];
 #pragma omp target teams distribute map(from : grid, totals)
-  for (int row = 0; row < kRows; row++) {
+  for (int row = 0; row < rows; row++) {
     totals[row] = row;
 #pragma omp parallel for simd
-    for (int i = 0; i < kColumns; i++) grid[row * kPitch + i] = totals[row] + 1;
-    for (int i = 0; i < kColumns; i++) totals[row] += grid[row * kPitch + i];
+    for (int i = 0; i < columns; i++) grid[row * pitch + i] = totals[row] + 1;
+    for (int i = 0; i < columns; i++) totals[row] += grid[row * pitch + i];
   }
-  CHECK(totals[2] == 2 + 3 * kColumns);
+  CHECK(totals[2] == 2 + 3 * columns);
 }
 
 void tickets_and_histograms() {

@@ -15,7 +15,7 @@
 
 #define INLINE __attribute__((always_inline)) inline
 
-constexpr int kInputs = 500, kKernels = 24, kDepth = 4;
+constexpr int input_count = 500, kernel_count = 24, max_depth = 4;
 
 static constexpr uint64_t draw(uint64_t seed, uint64_t n) {
   uint64_t x = (seed + n + 1) * 0x9e3779b97f4a7c15;
@@ -121,11 +121,11 @@ static INLINE T expression(const Operands& in) {
 }
 #pragma omp end declare target
 
-static Operands operands[kInputs];
+static Operands operands[input_count];
 
 /* Every tenth number is any pattern of bits, so denormals, infinities and NaNs occur. */
 static void draw_operands() {
-  for (int i = 0; i < kInputs; i++)
+  for (int i = 0; i < input_count; i++)
     for (int k = 0; k < 3; k++) {
       const uint64_t word = draw(SEED, 3 * i + k) * 3, shape = draw(word, 0);
       Operands& in = operands[i];
@@ -141,15 +141,15 @@ template <int n>
 static int count_mismatches() {
   using T = AnyType<n>;
   constexpr uint64_t seed = draw(SEED, 1000 + n);
-  T results[kInputs];
+  T results[input_count];
   const Operands* in = operands;
-#pragma omp target teams distribute parallel for simd num_teams(2) thread_limit(64) map(to : in[0 : kInputs]) \
+#pragma omp target teams distribute parallel for simd num_teams(2) thread_limit(64) map(to : in[0 : input_count]) \
     map(from : results)
-  for (int i = 0; i < kInputs; i++) results[i] = expression<T, seed, kDepth>(in[i]);
+  for (int i = 0; i < input_count; i++) results[i] = expression<T, seed, max_depth>(in[i]);
 
   int mismatches = 0;
-  for (int i = 0; i < kInputs; i++) {
-    const T expected = expression<T, seed, kDepth>(in[i]), found = results[i];
+  for (int i = 0; i < input_count; i++) {
+    const T expected = expression<T, seed, max_depth>(in[i]), found = results[i];
     const bool both_nan = __builtin_isnan(static_cast<double>(expected)) && __builtin_isnan(static_cast<double>(found));
     if (both_nan || (expected == found && __builtin_signbit(expected * 1.0) == __builtin_signbit(found * 1.0)))
       continue;
@@ -157,7 +157,7 @@ static int count_mismatches() {
       printf("kernel %d, input %d: %La, not %La\n", n, i, static_cast<long double>(found),
              static_cast<long double>(expected));
   }
-  if constexpr (n + 1 < kKernels) mismatches += count_mismatches<n + 1>();
+  if constexpr (n + 1 < kernel_count) mismatches += count_mismatches<n + 1>();
   return mismatches;
 }
 

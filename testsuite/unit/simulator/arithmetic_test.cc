@@ -12,7 +12,7 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr u16 kHalfInfinity = 0x7c00, kHalfSign = 0x8000;
+constexpr u16 half_infinity = 0x7c00, half_sign = 0x8000;
 
 /// The value of a binary16, from the format's definition rather than from the compiler's conversions.
 double half_value(u32 half) {
@@ -21,7 +21,7 @@ double half_value(u32 half) {
   const double size = exponent == 31 ? (fraction ? NAN : INFINITY)
                       : exponent     ? std::ldexp(1024 + fraction, exponent - 25)
                                      : std::ldexp(fraction, -24);
-  return half & kHalfSign ? -size : size;
+  return half & half_sign ? -size : size;
 }
 
 /// The binary16 nearest to `x`, and the even one of two.
@@ -45,7 +45,7 @@ TEST(Half, ConvertsEveryValue) {
   for (u32 half = 0; half < 0x10000; ++half) {
     const double value = half_value(half);
     // The point halfway to the next value, and its neighbours, decide the rounding.
-    const auto tie = static_cast<float>((half & ~kHalfSign) == kHalfInfinity - 1 ? std::copysign(65520, value)
+    const auto tie = static_cast<float>((half & ~half_sign) == half_infinity - 1 ? std::copysign(65520, value)
                                                                                  : (value + half_value(half + 1)) / 2);
     const float probes[] = {std::nextafter(tie, 0.0F), tie, std::nextafter(tie, 2 * tie)};
     machine.set(1, 0, half);
@@ -82,11 +82,11 @@ TEST(Half, RoundsArithmeticOnce) {
 /// Any bits, but often with an extreme exponent or few bits of fraction.
 template <class F>
 F awkward(std::mt19937_64& random) {
-  constexpr int kFraction = Format<F>::kFractionBits, kExponents = 2 * Format<F>::kBias + 2;
-  const u64 choices[] = {random() % kExponents, random() % (2 * kFraction), kExponents - 1 - random() % 4,
-                         Format<F>::kBias - 30 + random() % 60};
-  const u64 fraction = random() % (1ULL << kFraction) & UINT64_MAX << (random() % 4 ? 0 : random() % 64);
-  return from_bits<F>((random() & Format<F>::kSign) | choices[random() % 4] << kFraction | fraction);
+  constexpr int fraction_width = Format<F>::fraction_bits, exponents = 2 * Format<F>::bias + 2;
+  const u64 choices[] = {random() % exponents, random() % (2 * fraction_width), exponents - 1 - random() % 4,
+                         Format<F>::bias - 30 + random() % 60};
+  const u64 fraction = random() % (1ULL << fraction_width) & UINT64_MAX << (random() % 4 ? 0 : random() % 64);
+  return from_bits<F>((random() & Format<F>::sign_bit) | choices[random() % 4] << fraction_width | fraction);
 }
 
 /// `program` divides v[2:3] by v[4:5] into v[6:7].
@@ -96,10 +96,10 @@ void check_division(Machine::Program program) {
   const Machine machine;
   const auto steps = machine.decode(program);
   for (int round = 0; round < 8000; ++round) {
-    for (unsigned lane = 0; lane < kMaxLanes; ++lane)
+    for (unsigned lane = 0; lane < max_lanes; ++lane)
       for (const unsigned number : {2, 4}) machine.set(number, lane, awkward<F>(random));
     machine.run(steps);
-    for (unsigned lane = 0; lane < kMaxLanes; ++lane) {
+    for (unsigned lane = 0; lane < max_lanes; ++lane) {
       const F a = machine.v<F>(2, lane), b = machine.v<F>(4, lane), quotient = machine.v<F>(6, lane);
       ASSERT_TRUE(is_same(quotient, a / b)) << std::hexfloat << a << " / " << b << " gave " << quotient;
     }
@@ -129,12 +129,12 @@ void check_exponents(Machine::Program program) {
   const Machine machine;
   const auto steps = machine.decode(program);
   for (int round = 0; round < 2000; ++round) {
-    for (unsigned lane = 0; lane < kMaxLanes; ++lane) {
+    for (unsigned lane = 0; lane < max_lanes; ++lane) {
       machine.set(2, lane, awkward<F>(random));
-      machine.set(1, lane, static_cast<i32>(random()) % (round % 8 ? 3 * Format<F>::kBias : INT32_MAX));
+      machine.set(1, lane, static_cast<i32>(random()) % (round % 8 ? 3 * Format<F>::bias : INT32_MAX));
     }
     machine.run(steps);
-    for (unsigned lane = 0; lane < kMaxLanes; ++lane) {
+    for (unsigned lane = 0; lane < max_lanes; ++lane) {
       const F x = machine.v<F>(2, lane);
       int exponent = 0;
       ASSERT_PRED2(is_same<F>, machine.v<F>(4, lane), std::ldexp(x, machine.v<i32>(1, lane)));

@@ -127,10 +127,10 @@ TEST(CrossLane, PermutesWithinHalvesOnRdna) {
 
 TEST(Indexing, ChoosesRegistersAtRunTime) {
   const Machine older, newer("gfx1030", 32);
-  constexpr u32 kIndexesSource = 1 << 8;
+  constexpr u32 indexes_source = 1 << 8;
   older.run(older.decode({"v_mov_b32_e32 v7, 42", "s_set_gpr_idx_on 3, gpr_idx(SRC0)", "v_mov_b32_e32 v1, v4",
                           "s_set_gpr_idx_off", "v_mov_b32_e32 v2, v0"},
-                         kIndexesSource));
+                         indexes_source));
   newer.run({"s_mov_b32 m0, 2", "v_movreld_b32_e32 v4, v0"});
   EXPECT_EQ(older.v(1, 5), 42);
   EXPECT_EQ(older.v(2, 5), 5);
@@ -139,7 +139,7 @@ TEST(Indexing, ChoosesRegistersAtRunTime) {
 
 TEST(Memory, FormsAddressesInEverySegment) {
   const Machine machine;
-  machine.wave->write_scalar(0, Machine::kAddress + 16);
+  machine.wave->write_scalar(0, Machine::address + 16);
   machine.wave->write_scalar(4, reinterpret_cast<u64>(machine.wave->scratch));
   machine.run({"v_lshlrev_b32_e32 v1, 2, v0", "v_sub_u32_e32 v2, 0, v0", "global_store_dword v1, v2, s[0:1] offset:-16",
                "s_load_dwordx2 s[2:3], s[0:1], 0x4", "global_load_sbyte v3, v1, s[0:1] offset:-16",
@@ -157,7 +157,7 @@ TEST(Memory, FormsAddressesInEverySegment) {
 
 TEST(Memory, AtomicsTakeLanesInTurn) {
   const Machine older, newer("gfx1100");
-  older.wave->write_scalar(0, Machine::kAddress);
+  older.wave->write_scalar(0, Machine::address);
   older.run({"v_mov_b32_e32 v1, 0", "global_atomic_add v2, v1, v0, s[0:1] glc"});
   EXPECT_EQ(older.memory()[0], 63 * 64 / 2);
   EXPECT_EQ(older.v(2, 5), 10);
@@ -170,7 +170,7 @@ TEST(Memory, AtomicsTakeLanesInTurn) {
 
 TEST(Memory, ScatteredAtomicsThatMeetLoseNothing) {
   const Machine machine;
-  machine.wave->write_scalar(0, Machine::kAddress);
+  machine.wave->write_scalar(0, Machine::address);
   // The result replaces the operand, which the lanes that meet must still see.
   machine.run({"v_and_b32_e32 v1, 31, v0", "v_lshlrev_b32_e32 v1, 3, v1", "v_add_u32_e32 v2, 1, v0",
                "v_mov_b32_e32 v3, 1", "global_atomic_add_x2 v[2:3], v1, v[2:3], s[0:1] glc"});
@@ -184,7 +184,7 @@ TEST(Memory, ScatteredAtomicsThatMeetLoseNothing) {
 
 TEST(Memory, FaultsNameTheAddress) {
   const Machine machine;
-  machine.wave->write_scalar(0, Machine::kAddress + kPageSize - 8);
+  machine.wave->write_scalar(0, Machine::address + page_size - 8);
   machine.run({"v_lshlrev_b32_e32 v1, 2, v0"});
   const auto fault = [&](std::string_view text) { return [&machine, text] { machine.run({text}); }; };
   EXPECT_THAT(fault("global_store_dword v1, v0, s[0:1]"),
@@ -200,15 +200,13 @@ TEST(Memory, MovesEveryPatternOfAddressesAlike) {
   for (int round = 0; round < 400; ++round) {
     const Machine simd, plain;
     const u64 exec = round % 3 ? UINT64_MAX : random(), pitch = round % 5 * 4;
-    for (unsigned lane = 0; lane < kMaxLanes; ++lane) {
+    for (unsigned lane = 0; lane < max_lanes; ++lane) {
       const u64 offset = round % 7 ? 16 + lane * pitch : random() % 4000;
-      const u64 base = !(exec >> lane & 1)           ? random()
-                       : round % 11 == 0 && lane % 2 ? kLocalAperture
-                                                     : Machine::kAddress;
+      const u64 base = !(exec >> lane & 1) ? random() : round % 11 == 0 && lane % 2 ? local_aperture : Machine::address;
       for (const Machine* machine : {&simd, &plain}) machine->set(2, lane, base + offset);
     }
     for (const Machine* machine : {&simd, &plain}) {
-      std::iota(machine->memory(), machine->memory() + kPageSize / 4, round * 0x01234567U);
+      std::iota(machine->memory(), machine->memory() + page_size / 4, round * 0x01234567U);
       machine->set_exec(exec);
       auto steps = machine->decode({"flat_load_dwordx4 v[4:7], v[2:3]", "flat_load_dwordx2 v[8:9], v[2:3] offset:4",
                                     "flat_load_sshort v10, v[2:3]", "flat_load_dword v11, v[2:3]",
@@ -217,7 +215,7 @@ TEST(Memory, MovesEveryPatternOfAddressesAlike) {
         for (Step& step : steps) step.wide = step.semantics->portable;
       machine->run(steps);
     }
-    ASSERT_EQ(std::memcmp(simd.memory(), plain.memory(), 3 * kPageSize), 0) << round;
+    ASSERT_EQ(std::memcmp(simd.memory(), plain.memory(), 3 * page_size), 0) << round;
     for (unsigned number = 4; number < 12; ++number)
       for_each_lane(exec, [&](unsigned lane) { ASSERT_EQ(simd.v(number, lane), plain.v(number, lane)) << round; });
   }
@@ -239,17 +237,17 @@ bool are_alike(Type type, u64 a, u64 b) {
 }
 
 TEST(Simd, AgreesWithOneLaneAtATime) {
-  constexpr u32 kEdges[] = {0, 1, 31, 0x7fffffff, 0x80000000, 0xffffffff, 0x7f800000, 0x7ff00000, 0x3f800000};
+  constexpr u32 edges[] = {0, 1, 31, 0x7fffffff, 0x80000000, 0xffffffff, 0x7f800000, 0x7ff00000, 0x3f800000};
   std::mt19937_64 random(1);
   const Machine machine;
-  const auto vgpr = [](unsigned number) { return Operand::vector(slot::kVgprs + number * kMaxLanes); };
+  const auto vgpr = [](unsigned number) { return Operand::vector(slot::vgprs + number * max_lanes); };
   for (const auto& [name, semantics] : Table::instance().rows()) {
     if (semantics.kind != Kind::vector || widest(semantics) == semantics.portable) continue;
     for (int round = 0; round < 16; ++round) {
-      for (u32& word : std::span(machine.wave->registers + slot::kVgprs, 8 * kMaxLanes))
-        word = random() % 3 ? random() : kEdges[random() % std::size(kEdges)];
+      for (u32& word : std::span(machine.wave->registers + slot::vgprs, 8 * max_lanes))
+        word = random() % 3 ? random() : edges[random() % std::size(edges)];
       for (unsigned number = 0; number < 8; number += 2) machine.wave->write_scalar(number, random());
-      std::fill_n(machine.wave->registers + vgpr(8).index, 4 * kMaxLanes, 7);
+      std::fill_n(machine.wave->registers + vgpr(8).index, 4 * max_lanes, 7);
       machine.set_exec(round % 5 == 4 ? 1ULL << random() % 64 : round % 2 ? random() : UINT64_MAX);
 
       Step lanes{.dst = vgpr(8), .src = {}, .flag = Operand::scalar(8)};
@@ -264,7 +262,7 @@ TEST(Simd, AgreesWithOneLaneAtATime) {
                                                                                                          simd);
 
       ASSERT_EQ(machine.s<u64>(8), machine.s<u64>(10)) << name;
-      for (unsigned lane = 0; lane < kMaxLanes; ++lane)
+      for (unsigned lane = 0; lane < max_lanes; ++lane)
         ASSERT_PRED3(are_alike, semantics.result, machine.v<u64>(8, lane), machine.v<u64>(10, lane)) << name;
     }
   }

@@ -17,18 +17,18 @@ class Machine {
   using Program = std::initializer_list<std::string_view>;
 
   /// Where the GPU sees `memory`. The page after it is read-only, and the one after that unmapped.
-  static constexpr u64 kAddress = 0x7000'0000'0000;
+  static constexpr u64 address = 0x7000'0000'0000;
 
   explicit Machine(std::string_view target = "gfx906", unsigned wave_size = 64) : target_(*find_target(target)) {
-    space_.map(kAddress, kPageSize, pages_.data(), true);
-    space_.map(kAddress + kPageSize, kPageSize, pages_.data() + kPageSize, false);
-    wave->all_lanes = UINT64_MAX >> (kMaxLanes - wave_size);
+    space_.map(address, page_size, pages_.data(), true);
+    space_.map(address + page_size, page_size, pages_.data() + page_size, false);
+    wave->all_lanes = UINT64_MAX >> (max_lanes - wave_size);
     wave->memory = &space_;
-    wave->lds = {pages_.data() + 2 * kPageSize, kPageSize};
-    wave->scratch = pages_.data() + 3 * kPageSize;
-    wave->scratch_per_lane = kPageSize / kMaxLanes;
+    wave->lds = {pages_.data() + 2 * page_size, page_size};
+    wave->scratch = pages_.data() + 3 * page_size;
+    wave->scratch_per_lane = page_size / max_lanes;
     set_exec(wave->all_lanes);
-    for (unsigned lane = 0; lane < kMaxLanes; ++lane) set(0, lane, lane);
+    for (unsigned lane = 0; lane < max_lanes; ++lane) set(0, lane, lane);
   }
 
   std::vector<Step> decode(Program program, u32 first_word = 0) const {
@@ -43,7 +43,7 @@ class Machine {
   }
   void run(Program program) const { run(decode(program)); }
 
-  void set_exec(u64 mask) const { wave->write_scalar(slot::kExec, mask); }
+  void set_exec(u64 mask) const { wave->write_scalar(slot::exec, mask); }
 
   template <class T = u32>
   T s(unsigned number) const {
@@ -65,10 +65,10 @@ class Machine {
   const std::unique_ptr<Wave> wave = std::make_unique<Wave>();
 
  private:
-  static Operand vgpr(unsigned number) { return Operand::vector(slot::kVgprs + number * kMaxLanes); }
+  static Operand vgpr(unsigned number) { return Operand::vector(slot::vgprs + number * max_lanes); }
 
   const Target& target_;
-  Pages pages_{4 * kPageSize};
+  Pages pages_{4 * page_size};
   AddressSpace space_;
 };
 

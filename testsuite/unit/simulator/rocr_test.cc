@@ -21,21 +21,21 @@ namespace {
 
 #define OK(call) EXPECT_EQ(call, HSA_STATUS_SUCCESS)
 
-constexpr uint32_t kEndProgram = 0xbf810000;
-constexpr uint16_t kAcquire = HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE;
-constexpr uint16_t kRelease = HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+constexpr uint32_t end_program = 0xbf810000;
+constexpr uint16_t acquire = HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE;
+constexpr uint16_t release = HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
 
 // Kernels for gfx9. Each takes the address of one counter in place of its arguments.
 
 /// Adds one, and then spins without sleeping until the counter reaches 12.
-const std::vector<uint32_t> kMeet = {
+const std::vector<uint32_t> meet = {
     0x7e000280,               // v_mov_b32 v0, 0
     0x7e020281,               // v_mov_b32 v1, 1
     0xdd088000,  0x00000100,  // global_atomic_add v0, v1, s[0:1]
     0xc0030080,  0x00000000,  // s_load_dword s2, s[0:1], 0 glc
     0xbf0a8c02,               // s_cmp_lt_u32 s2, 12
     0xbf85fffc,               // s_cbranch_scc1 -4
-    kEndProgram,
+    end_program,
 };
 
 class Rocr : public testing::Test {
@@ -108,11 +108,11 @@ class Rocr : public testing::Test {
     auto* kernel = allocate<KernelDescriptor>(cpu(), 8);
     *kernel = {};
     kernel->entry_offset = 256;
-    kernel->properties = KernelDescriptor::kKernargAddress;
+    kernel->properties = KernelDescriptor::kernarg_address;
     kernel->resources2 = 2 << 1;
     std::memcpy(kernel + 4, code.data(), code.size() * sizeof code[0]);
     hsa_kernel_dispatch_packet_t packet{};
-    packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH | kAcquire | kRelease;
+    packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH | acquire | release;
     packet.setup = packet.workgroup_size_x = 1;
     packet.grid_size_x = groups;
     packet.kernel_object = reinterpret_cast<uint64_t>(kernel);
@@ -140,22 +140,22 @@ TEST_F(Rocr, ListsOneAgentForEachName) {
 }
 
 TEST_F(Rocr, CopiesBetweenTheHostAndBothGpus) {
-  constexpr size_t kCount = 3 << 19, kBytes = kCount * sizeof(uint32_t);
-  auto* host = allocate<uint32_t>(cpu(), kCount);
-  auto* first = allocate<uint32_t>(gpu(0), kCount);
-  auto* second = allocate<uint32_t>(gpu(1), kCount);
-  std::iota(host, host + kCount, 0);
+  constexpr size_t word_count = 3 << 19, total_bytes = word_count * sizeof(uint32_t);
+  auto* host = allocate<uint32_t>(cpu(), word_count);
+  auto* first = allocate<uint32_t>(gpu(0), word_count);
+  auto* second = allocate<uint32_t>(gpu(1), word_count);
+  std::iota(host, host + word_count, 0);
   const hsa_signal_t go = signal(), arrived = signal(), passed_on = signal();
-  OK(hsa_amd_memory_async_copy(first, gpu(0), host, cpu(), kBytes, 1, &go, arrived));
-  OK(hsa_amd_memory_async_copy(second, gpu(1), first, gpu(0), kBytes, 1, &arrived, passed_on));
+  OK(hsa_amd_memory_async_copy(first, gpu(0), host, cpu(), total_bytes, 1, &go, arrived));
+  OK(hsa_amd_memory_async_copy(second, gpu(1), first, gpu(0), total_bytes, 1, &arrived, passed_on));
   host[5] = 77;
   hsa_signal_store_screlease(go, 0);
   wait(passed_on);
   OK(hsa_amd_memory_fill(second, 9, 3));
 
-  std::vector<uint32_t> back(kCount), expected(host, host + kCount);
+  std::vector<uint32_t> back(word_count), expected(host, host + word_count);
   std::fill_n(expected.begin(), 3, 9);
-  OK(hsa_memory_copy(back.data(), second, kBytes));
+  OK(hsa_memory_copy(back.data(), second, total_bytes));
   EXPECT_EQ(back, expected);
 }
 
@@ -178,8 +178,8 @@ TEST_F(Rocr, SpinningWavesLetEveryOtherGroupAndQueueRun) {
   auto* counter = allocate<uint32_t>(cpu(), 1);
   *counter = 0;
   hsa_queue_t* const shared = queue(0);
-  const auto many = launch(kMeet, 10, counter), overlapping = launch(kMeet, 1, counter);
-  const auto elsewhere = launch(kMeet, 1, counter);
+  const auto many = launch(meet, 10, counter), overlapping = launch(meet, 1, counter);
+  const auto elsewhere = launch(meet, 1, counter);
   submit(shared, many);
   submit(shared, overlapping);
   submit(queue(1), elsewhere);
@@ -195,7 +195,7 @@ TEST_F(Rocr, BarriersHoldBackTheirQueue) {
   const hsa_signal_t first = signal(), second = signal();
   const auto any = barrier(HSA_PACKET_TYPE_BARRIER_OR, first, second);
   const auto all = barrier(HSA_PACKET_TYPE_BARRIER_AND, first, second);
-  const auto spinner = launch(kMeet, 1, counter);
+  const auto spinner = launch(meet, 1, counter);
   const auto after = barrier(HSA_PACKET_TYPE_BARRIER_AND | 1 << HSA_PACKET_HEADER_BARRIER);
   submit(held, any);
   submit(held, all);
@@ -204,7 +204,7 @@ TEST_F(Rocr, BarriersHoldBackTheirQueue) {
   // Each trip through another queue has the device look at the held one too.
   const auto still_waits = [&](hsa_signal_t completion) {
     for (int trip = 0; trip < 3; ++trip) {
-      const auto kernel = launch({kEndProgram});
+      const auto kernel = launch({end_program});
       submit(free, kernel);
       wait(kernel.completion_signal);
     }
@@ -226,7 +226,7 @@ TEST_F(Rocr, BarriersHoldBackTheirQueue) {
 TEST_F(Rocr, StampsDispatchesWithTheSystemsClock) {
   hsa_queue_t* const profiled = queue();
   OK(hsa_amd_profiling_set_profiler_enabled(profiled, 1));
-  const auto kernel = launch({kEndProgram}, 1000);
+  const auto kernel = launch({end_program}, 1000);
   uint64_t before = 0, after = 0;
   OK(hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &before));
   submit(profiled, kernel);
@@ -243,7 +243,7 @@ TEST_F(Rocr, DestroyingAQueueStopsItsKernel) {
   auto* counter = allocate<uint32_t>(cpu(), 1);
   *counter = 0;
   hsa_queue_t* const doomed = queue();
-  const auto endless = launch(kMeet, 1, counter), marker = launch({kEndProgram});
+  const auto endless = launch(meet, 1, counter), marker = launch({end_program});
   submit(doomed, endless);
   submit(doomed, marker);
   wait(marker.completion_signal);
@@ -257,12 +257,12 @@ TEST_F(Rocr, KeepsWorkingWhenTheProgramOpensTheDeviceToo) {
 }
 
 TEST_F(Rocr, LetsTheGpuUseHostMemoryOnRequest) {
-  const Pages page(kPageSize);
+  const Pages page(page_size);
   auto* counter = reinterpret_cast<uint32_t*>(page.data());
   *counter = 11;
   hsa_amd_svm_attribute_pair_t access{HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE, gpu().handle};
-  OK(hsa_amd_svm_attributes_set(counter, kPageSize, &access, 1));
-  const auto kernel = launch(kMeet, 1, counter);
+  OK(hsa_amd_svm_attributes_set(counter, page_size, &access, 1));
+  const auto kernel = launch(meet, 1, counter);
   submit(queue(), kernel);
   wait(kernel.completion_signal);
   EXPECT_EQ(*counter, 12);
@@ -271,7 +271,7 @@ TEST_F(Rocr, LetsTheGpuUseHostMemoryOnRequest) {
 TEST_F(Rocr, NamesAnUnknownInstruction) {
   hsa_queue_t* const failing = queue();
   testing::internal::CaptureStderr();
-  submit(failing, launch({0xd1c40000, 0x040e0501, kEndProgram}));
+  submit(failing, launch({0xd1c40000, 0x040e0501, end_program}));
   EXPECT_EQ(wait(error_, HSA_SIGNAL_CONDITION_NE), HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION);
   EXPECT_THAT(testing::internal::GetCapturedStderr(),
               testing::ContainsRegex("gfx906.: unknown instruction in .* at 0x[0-9a-f]+: v_cubeid_f32 v0, v1, v2, v3"));
@@ -280,15 +280,15 @@ TEST_F(Rocr, NamesAnUnknownInstruction) {
 TEST_F(Rocr, RefusesPacketsThatHardwareWouldGetWrong) {
   using Packet = hsa_kernel_dispatch_packet_t;
   const auto refuses = [&](void (*spoil)(Packet&), const char* rule) {
-    Packet packet = launch({kEndProgram});
+    Packet packet = launch({end_program});
     spoil(packet);
     testing::internal::CaptureStderr();
     submit(queue(), packet);
     EXPECT_EQ(wait(error_, HSA_SIGNAL_CONDITION_NE), HSA_STATUS_ERROR_INVALID_PACKET_FORMAT);
     EXPECT_NE(testing::internal::GetCapturedStderr().find(rule), std::string::npos) << rule;
   };
-  refuses([](Packet& packet) { packet.header &= ~kAcquire; }, "no acquire at system scope");
-  refuses([](Packet& packet) { packet.header &= ~kRelease; }, "no release at system scope");
+  refuses([](Packet& packet) { packet.header &= ~acquire; }, "no acquire at system scope");
+  refuses([](Packet& packet) { packet.header &= ~release; }, "no release at system scope");
   refuses([](Packet& packet) { packet.kernarg_address = reinterpret_cast<void*>(8); }, "not aligned to 16 bytes");
   refuses([](Packet& packet) { reinterpret_cast<KernelDescriptor*>(packet.kernel_object)->private_segment_size = 4; },
           "less stack than the kernel declares");
@@ -297,7 +297,7 @@ TEST_F(Rocr, RefusesPacketsThatHardwareWouldGetWrong) {
 TEST_F(Rocr, AsksForScratchMemoryAndGivesLargeBlocksBack) {
   hsa_queue_t* const ring = queue();
   const auto scratch_after = [&](uint32_t lane_bytes) {
-    hsa_kernel_dispatch_packet_t packet = launch({kEndProgram});
+    hsa_kernel_dispatch_packet_t packet = launch({end_program});
     packet.workgroup_size_y = packet.workgroup_size_z = packet.grid_size_y = packet.grid_size_z = 1;
     packet.private_segment_size = lane_bytes;
     submit(ring, packet);
