@@ -100,7 +100,7 @@ void read_device(const Assignment& assignment, Settings& settings) {
 
 void read_disable(const Assignment& assignment, Settings& settings) {
   for (const std::string& word : words_of(assignment.value))
-    settings.disabled |= 1U << assignment.choice<unsigned>(optimisation_names, word);
+    settings.disabled |= word == "all" ? ~0U : 1U << assignment.choice<unsigned>(optimisation_names, word);
 }
 
 void read_bind(const Assignment& assignment, Settings& settings) {

@@ -40,6 +40,7 @@ TEST(Settings, AreReadAsPeopleTypeThem) {
   EXPECT_EQ(settings.trace, "My Trace.json");
   EXPECT_EQ(settings.disabled, 1U << unsigned(Optimisation::pools) | 1U << unsigned(Optimisation::copy_threads));
   EXPECT_EQ(settings.offload, OffloadPolicy::mandatory);
+  EXPECT_NE(parse({"DOORBELL_DISABLE=All"}).disabled & 1U << unsigned(Optimisation::cache), 0U);
 }
 
 TEST(Settings, MistakesAreAnsweredWithTheRightWords) {
