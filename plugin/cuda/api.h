@@ -20,7 +20,6 @@ enum class Result : int {
   success = 0,
   invalid_value = 1,
   out_of_memory = 2,
-  deinitialized = 4,
   no_device = 100,
   memory_uncorrectable = 214,
   link_uncorrectable = 220,

@@ -35,7 +35,6 @@ struct Envelope {
   uint64_t words[capacity];
 };
 inline constexpr uint32_t envelope_header_words = 2;
-inline constexpr uint32_t envelope_words = sizeof(Envelope) / 8;
 
 /// The bus delivers 16 aligned bytes at one instant and promises no more, so each piece says which envelope it is of.
 struct alignas(16) Piece {
