@@ -7,6 +7,10 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-pax no-dist-gzip dist-xz -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
+# Libtool would fail on these much later, and name no cause.
+AS_CASE(["$(pwd)$prefix"], [*" "*],
+  [AC_MSG_ERROR([the build folder and the prefix cannot have a space in their paths; an installed tree can be moved to one])])
+
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AS
@@ -24,7 +28,7 @@ PKG_CHECK_MODULES([ELF], [libelf])
 PKG_CHECK_MODULES([DW], [libdw])
 PKG_CHECK_MODULES([XXHASH], [libxxhash])
 PKG_CHECK_MODULES([FFI], [libffi])
-PKG_CHECK_MODULES([GTEST], [gtest_main gmock], [], [AC_MSG_WARN([GoogleTest is missing, so "make check" will not build])])
+PKG_CHECK_MODULES([GTEST], [gtest_main gmock], [], [AC_MSG_NOTICE([GoogleTest is missing, so "make check" will not build])])
 PKG_CHECK_MODULES([CLI11], [CLI11 >= 2])
 PKG_CHECK_MODULES([JSON], [nlohmann_json >= 3])
 AC_CHECK_HEADER([hsa/hsa.h], [], [AC_MSG_ERROR([ROCr's headers are missing (Debian: libhsa-runtime-dev)])])

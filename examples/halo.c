@@ -1,8 +1,8 @@
 /* Heat on a ring, split among MPI ranks that each offload their part and exchange its ends at every step.
 
      doorbell cc --arch=gfx906,sm_80 -- mpicc -O2 -fopenmp halo.c -lm -o halo
-     mpirun -n 4 doorbell run --bind=rank ./halo                    (add --device=sim:gfx906,gfx906 for two simulated
-   GPUs)
+     mpirun -n 4 doorbell run --bind=rank ./halo
+     mpirun -n 4 doorbell run --bind=rank --device=sim:gfx906,gfx906 ./halo
 
    Every rank uses the default device, and --bind=rank makes that a different GPU. With a GPU-aware MPI, `halo direct`
    hands it device pointers, and nothing passes through the host's copy. */

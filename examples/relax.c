@@ -1,6 +1,9 @@
 /* Smooths a signal, one offloaded sweep at a time.  As written it moves both arrays in every sweep, which is the
    commonest way to lose an offload's speed.  `doorbell run --report ./relax` says so, and `./relax fixed` follows the
-   advice.  */
+   advice.
+
+     doorbell cc --arch=gfx906,sm_80 -- gcc -O2 -g -fopenmp relax.c -o relax
+     doorbell run --device=auto --report ./relax */
 #include <omp.h>
 #include <stdio.h>
 #include <string.h>
