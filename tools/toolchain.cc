@@ -140,8 +140,15 @@ CommandLine Toolchain::clang_amd_libraries(const std::vector<std::string>& targe
     return ask(flags).output.find("cannot find ROCm device library") == std::string::npos;
   };
   if (suffices({})) return {};
-  if (const auto debian = find_file("amdgcn/bitcode"))
-    if (CommandLine flags{"--rocm-device-lib-path=" + *debian}; suffices(flags)) return flags;
+  // Debian 12 keeps them on the library path. Later releases put them with the Clang that built them, and bitcode suits
+  // any newer one.
+  std::vector<std::string> folders;
+  for (unsigned built_by = version_; built_by >= 17; --built_by)
+    folders.push_back(fmt::format("/usr/lib/llvm-{0}/lib/clang/{0}/amdgcn/bitcode", built_by));
+  if (const auto folder = find_file("amdgcn/bitcode")) folders.push_back(*folder);
+  for (const std::string& folder : folders)
+    if (CommandLine flags{"--rocm-device-lib-path=" + folder}; access(folder.c_str(), F_OK) == 0 && suffices(flags))
+      return flags;
 
   if (!links) return {"-nogpulib"};
   if (version_ >= 21) return {"-nogpulib", "-Xoffload-linker", "-lompdevice"};
