@@ -28,8 +28,6 @@ bool has_real_gpu() {
   return holds_in_child([] { return !std::ranges::all_of(find_gpus().found, &DeviceInfo::simulated); });
 }
 
-std::string processor_of(const DeviceInfo& device) { return device.target.substr(0, device.target.find(':')); }
-
 std::string describe(const DeviceInfo& device) {
   return fmt::format("{}, {}, {} compute units, {:.0f} GiB, {}", device.name, device.target, device.compute_units,
                      static_cast<double>(device.memory_bytes) / (1 << 30), device.driver);

@@ -19,9 +19,6 @@ Gpus find_gpus();
 /// Asks in a child process, so that the program that replaces this one inherits nothing of a driver's.
 bool has_real_gpu();
 
-/// What to build for: the device's target, without the features that one setting or another would change.
-std::string processor_of(const DeviceInfo& device);
-
 /// On one line.
 std::string describe(const DeviceInfo& device);
 

@@ -10,6 +10,7 @@
 #include "config.h"
 #include "plugin/core/binding.h"
 #include "plugin/core/error.h"
+#include "plugin/images/target_id.h"
 #include "tools/files.h"
 #include "tools/gpus.h"
 #include "tools/installation.h"

@@ -45,10 +45,6 @@ std::vector<std::string> parse_targets(std::string_view list) {
   return targets;
 }
 
-unsigned compute_capability(const std::string& nvidia_target) {
-  return std::strtoul(nvidia_target.c_str() + 3, nullptr, 10);
-}
-
 std::vector<std::string> select(std::vector<std::string> targets, bool (*wanted)(const std::string&)) {
   std::erase_if(targets, [&](const std::string& target) { return !wanted(target); });
   return targets;

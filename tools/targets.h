@@ -17,9 +17,6 @@ std::vector<std::string> parse_targets(std::string_view list);
 inline bool is_amd_target(const std::string& target) { return target.starts_with("gfx"); }
 inline bool is_nvidia_target(const std::string& target) { return target.starts_with("sm_"); }
 
-/// 86 for sm_86.
-unsigned compute_capability(const std::string& nvidia_target);
-
 std::vector<std::string> select(std::vector<std::string> targets, bool (*wanted)(const std::string&));
 
 }  // namespace doorbell::tools

@@ -8,6 +8,7 @@
 #include "plugin/gomp/plugin_device.h"
 #include "plugin/gomp/vendor.h"
 #include "plugin/images/gcc_devices.h"
+#include "plugin/images/target_id.h"
 
 namespace doorbell::gomp {
 namespace {
@@ -50,8 +51,7 @@ int count_devices(unsigned requirements) {
     made.push_back(new PluginDevice(*device, gcc_initial_icvs(number)));
     // GCC's own plugin calls an AMD GPU by its processor.
     const DeviceInfo& info = device->info();
-    made.back()->openacc_name =
-        info.architecture == Architecture::amdgcn ? info.target.substr(0, info.target.find(':')) : info.name;
+    made.back()->openacc_name = info.architecture == Architecture::amdgcn ? processor_of(info) : info.name;
     // With sessions, libgomp decides this for itself from the device's capabilities.
     made.back()->shares_memory =
         libgomp.abi == Abi::sessions ? info.reaches_pageable_memory : (requirements & requires_shared_memory) != 0;

@@ -21,14 +21,10 @@ std::string cubin_target(const ElfHeader& header) {
   return fmt::format("sm_{}{}", (new_layout ? header.flags >> 8 : header.flags) & 0xff, specific ? "a" : "");
 }
 
-unsigned sm_number(const std::string& target) {
-  return std::strtoul(target.c_str() + std::string_view("sm_").size(), nullptr, 10);
-}
-
 /// A cubin runs on later minor revisions of its own generation, unless it is specific to one.
 bool cubin_runs(const std::string& code, const std::string& device) {
-  const unsigned built = sm_number(code);
-  const unsigned actual = sm_number(device);
+  const unsigned built = compute_capability(code);
+  const unsigned actual = compute_capability(device);
   return code.ends_with('a') ? built == actual : built / 10 == actual / 10 && built <= actual;
 }
 
@@ -104,10 +100,10 @@ std::optional<std::string> clang_code_mismatch(std::span<const ClangCode> candid
 
   std::vector<std::string> targets(candidates.size());
   std::ranges::transform(candidates, targets.begin(), &ClangCode::target);
-  return fmt::format(
-      "the device is {} but the program has code for {}; build it with {}", device.target, fmt::join(targets, " and "),
-      device.architecture == Architecture::host ? "-fopenmp-targets=x86_64-pc-linux-gnu"
-                                                : "--offload-arch=" + device.target.substr(0, device.target.find(':')));
+  return fmt::format("the device is {} but the program has code for {}; build it with {}", device.target,
+                     fmt::join(targets, " and "),
+                     device.architecture == Architecture::host ? "-fopenmp-targets=x86_64-pc-linux-gnu"
+                                                               : "--offload-arch=" + processor_of(device));
 }
 
 std::optional<bool> llvm_switch(const char* name) {

@@ -191,7 +191,7 @@ std::string compile_bitcode(const ClangCode& code, const DeviceInfo& device) {
                &module, &message);
 
   // The device libraries that are linked in are one processor's. PTX for any processor suits the later ones.
-  const std::string own = device.target.substr(0, device.target.find(':'));
+  const std::string own = processor_of(device);
   std::string processor = function_attribute(llvm, module, "target-cpu");
   if (processor.empty()) processor = own;
   const Processor* const known = find_processor(own);

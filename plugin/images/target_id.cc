@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdlib>
 
 #include "plugin/core/error.h"
 
@@ -106,6 +107,12 @@ std::string remedy(std::span<const TargetId> candidates, const TargetId& target,
 }
 
 }  // namespace
+
+std::string processor_of(const DeviceInfo& device) { return device.target.substr(0, device.target.find(':')); }
+
+unsigned compute_capability(const std::string& nvidia_target) {
+  return std::strtoul(nvidia_target.c_str() + std::string_view("sm_").size(), nullptr, 10);
+}
 
 std::span<const Processor> amdgpu_processors() { return processors; }
 

@@ -1,4 +1,4 @@
-// AMD's target IDs, such as "gfx90a:sramecc+:xnack-", and which code runs where.
+// Targets, above all AMD's, such as "gfx90a:sramecc+:xnack-", and which code runs where.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,12 @@
 #include "plugin/images/elf_file.h"
 
 namespace doorbell {
+
+/// What to build for: the device's target, without the features that one setting or another would change.
+DOORBELL_API std::string processor_of(const DeviceInfo& device);
+
+/// 90 for "sm_90" or "sm_90a".
+DOORBELL_API unsigned compute_capability(const std::string& nvidia_target);
 
 struct Processor {
   std::string_view name;
