@@ -1,11 +1,20 @@
-dist_doc_DATA += docs/testing.md
-dist_doc_DATA += docs/command.md docs/installing.md docs/targets.md
-dist_doc_DATA += docs/clang.md
-dist_doc_DATA += docs/shim.md
-dist_doc_DATA += docs/simulator.md
-dist_doc_DATA += docs/amd.md docs/interop.md
-dist_doc_DATA += docs/compatibility.md
-dist_doc_DATA += docs/architecture.md docs/profiling.md docs/timeline.png
-dist_doc_DATA += docs/check.md docs/robustness.md
-dist_doc_DATA += README.md docs/nvidia.md
-dist_doc_DATA += docs/performance.md docs/performance.svg
+dist_doc_DATA += \
+  README.md \
+  docs/amd.md \
+  docs/architecture.md \
+  docs/check.md \
+  docs/clang.md \
+  docs/command.md \
+  docs/compatibility.md \
+  docs/installing.md \
+  docs/interop.md \
+  docs/nvidia.md \
+  docs/performance.md \
+  docs/performance.svg \
+  docs/profiling.md \
+  docs/robustness.md \
+  docs/shim.md \
+  docs/simulator.md \
+  docs/targets.md \
+  docs/testing.md \
+  docs/timeline.png

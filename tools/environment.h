@@ -28,7 +28,8 @@ inline constexpr auto options = std::to_array<Option>({
      "plugin: the plugin alone, under libgomp\n"
      "stock: the compiler's own, for comparison"},
     {"--check", "DOORBELL_CHECK", nullptr, "Simulate, and stop at the first memory or mapping mistake"},
-    {"--trace", "DOORBELL_TRACE", "FILE", "Write a timeline for Perfetto; `tracy` streams it to Tracy"},
+    {"--trace", "DOORBELL_TRACE", "FILE",
+     "Write a timeline for Perfetto, or a page if FILE ends in .html;\n`tracy` streams it to Tracy"},
     {"--report", "DOORBELL_REPORT", nullptr, "Print where the time went, on stderr at exit"},
     {"--bind", "DOORBELL_BIND", "rank", "Give each MPI rank its own GPU"},
     {"--disable", "DOORBELL_DISABLE", "LIST",
