@@ -35,7 +35,7 @@ std::string canonical_target(const std::string& word) {
 
 std::vector<std::string> parse_targets(std::string_view list) {
   std::vector<std::string> targets;
-  for (std::string word : split(list, ",; \t")) {
+  for (std::string word : split(list, ",; \t\r\n")) {
     std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
     for (std::string& target : word == "native" ? native_targets() : std::vector{canonical_target(word)})
       if (std::ranges::count(targets, target) == 0) targets.push_back(std::move(target));

@@ -12,7 +12,7 @@
 namespace doorbell::sim {
 namespace {
 
-constexpr std::string_view separators = ",; \t";
+constexpr std::string_view separators = ",; \t\r\n";
 constexpr size_t most_gpus = 16;
 
 std::string known_targets() {
@@ -63,6 +63,9 @@ std::vector<const Target*> parse_targets(std::string_view list) {
     list.remove_prefix(start);
     const std::string_view name = list.substr(0, list.find_first_of(separators));
     list.remove_prefix(name.size());
+    if (name.starts_with("sm")) throw std::invalid_argument("only AMD GPUs are simulated: " + known_targets());
+    if (name.find(':') != std::string_view::npos)
+      throw std::invalid_argument("name the processor without its features; HSA_XNACK=1 turns xnack on");
     const Target* target = find_target(name);
     if (!target) throw std::invalid_argument(fmt::format("'{}' is not one of {}", name, known_targets()));
     chosen.push_back(target);

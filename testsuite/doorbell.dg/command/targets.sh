@@ -7,6 +7,8 @@ one='^default 14850, device 0: 14850\n$' two='^default 14850, device 0: 14850, d
 
 expect 'an unknown target is refused' 125 "'navi' is not a target" doorbell cc --arch=gfx906,navi gcc a.c
 expect 'an unknown feature is refused' 125 "feature 'ecc\\+'" doorbell cc --arch=gfx906:ecc+ gcc a.c
+expect 'a list may have a target on each line, as amdgpu-arch prints it' 1 'no code for gfx906, gfx900;' \
+  doorbell info --require=$'gfx906\r\ngfx900\n' /bin/true
 expect 'an empty list is refused' 125 'list of targets is empty' doorbell cc --arch=, gcc a.c
 expect 'a missing compiler is named' 125 'cannot find the compiler gcc-0' doorbell cc --arch=gfx906 gcc-0 a.c
 expect 'so is a program that is no compiler' 125 'true is neither GCC nor Clang' doorbell cc --arch=gfx906 true a.c

@@ -17,3 +17,7 @@ if needs rocminfo command -v rocminfo; then
   expect "a program with no code object gets gfx906" 0 'Name: +gfx906' preloaded sim rocminfo
   expect "an unknown target is refused" 1 "'gfx803' is not one of gfx906" preloaded sim:gfx803 rocminfo
 fi
+
+expect 'a target on each line' 0 'Device 0: [^\n]*gfx906.*Device 1: [^\n]*gfx900' doorbell info --device=$'sim:gfx906\ngfx900'
+expect "a target's features are explained" 1 'without its features; HSA_XNACK' doorbell info --device=sim:gfx906:xnack+
+expect "so is an NVIDIA GPU" 1 'only AMD GPUs are simulated: gfx906' doorbell info --device=sim:sm_80
