@@ -84,7 +84,7 @@ void ClauseReader::read(const MapLists& lists) {
                          lists.names ? lists.names[i] : nullptr};
     if (lists.mappers && lists.mappers[i] && !entry.has(map_type::literal | map_type::private_copy))
       expand_mapper(lists.mappers[i], entry);
-    else
+    else if (entry.type != map_type::returned || entry.bytes != 0)  // Or else it only asks for an address.
       add(entry);
     if (entry.has(map_type::returned) && action_ == Action::enter)
       push(Item::Kind::address, entry.begin, 0, Item::extended).bias = entry.begin - base_of(entry);

@@ -7,6 +7,7 @@
 #include "libgomp-shim/clang/libomp.h"
 #include "libgomp-shim/clang/target_task.h"
 #include "libgomp-shim/mapping/devices.h"
+#include "plugin/core/events.h"
 
 namespace doorbell::clang {
 namespace {
@@ -27,6 +28,7 @@ void perform(Construct::Lease construct, const MapLists& lists, TargetTask* task
   if (task && has_mappers(lists)) task->await_predecessors();
   ClauseReader(construct->items, construct->action()).read(lists);
   if (task) return task->adopt(std::move(construct));
+  if (construct->items.empty() && construct->action() != Action::region && !observed()) return;
   construct->run();
   if (construct->action() == Action::enter) return_device_addresses(lists, construct->items);
 }

@@ -81,15 +81,8 @@ class HelperWork {
 
 bool is_initial_task() { return libomp().nesting_level() == 0 && libomp().in_explicit_task() == 0; }
 
-/// Set if a signal handler calls `exit` while constructs are open. libomp's destructor would wait for their kernels, so
-/// the process ends just before it.
+/// Set if a signal handler calls `exit` while constructs are open.
 std::optional<int> interrupted_exit;
-
-[[gnu::destructor]] void end_before_libomp() {
-  if (!interrupted_exit) return;
-  std::fflush(nullptr);
-  _exit(*interrupted_exit);
-}
 
 /// libomp retires one of the program's threads without noticing a task that is completed just then, and later frees it
 /// through a parent that is gone. Objects like this one are destroyed before libomp hears of the thread's end.
@@ -175,6 +168,12 @@ void defer_to_helper(Encounter encounter, const Dependences& dependences, std::f
       libomp().allocate_target_task(encounter.location, encounter.thread, Task::tied, sizeof(Task), 0, run, -1);
   task->shareds = helper_work.release();
   submit(encounter, task, dependences.for_libomp());
+}
+
+void end_if_interrupted() {
+  if (!interrupted_exit) return;
+  std::fflush(nullptr);
+  _exit(*interrupted_exit);
 }
 
 void look_after_proxies(Encounter encounter) {

@@ -44,6 +44,10 @@ std::int32_t submit_host_task(Encounter encounter, Task* task, const Dependences
 /// Runs `work` as a task on one of libomp's helper threads, after all its predecessors.
 void defer_to_helper(Encounter encounter, const Dependences& dependences, std::function<void(std::int32_t)> work);
 
+/// Ends the process if a signal handler has called `exit` while constructs were open. libomp's destructor would wait
+/// for their kernels.
+void end_if_interrupted();
+
 /// Called for each proxy task that will be completed from outside. Lets libomp free such tasks now and then, which it
 /// otherwise does only while some thread happens to be waiting, and sees that none outlives the thread that made it.
 void look_after_proxies(Encounter encounter);

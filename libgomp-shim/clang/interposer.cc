@@ -21,6 +21,10 @@ auto choose(gcc::NextDefinition& next, const Location* location, const void* ret
   return hooks && hooks->libomp.*member == original ? hooks->front.*member : original;
 }
 
+[[gnu::destructor]] void before_libomp_ends() {
+  if (const TaskHooks* const hooks = installed_hooks.load(std::memory_order_acquire)) hooks->before_libomp_ends();
+}
+
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -52,6 +56,9 @@ DOORBELL_HOOK(void, __kmpc_omp_taskwait_deps_51, wait_for_dependences_51,
               (const Location* location, std::int32_t thread, std::int32_t count, TaskDependence* list,
                std::int32_t more_count, TaskDependence* more, std::int32_t nowait),
               (location, thread, count, list, more_count, more, nowait))
+DOORBELL_HOOK(std::int32_t, __kmpc_omp_taskwait, wait_for_children,
+              (const Location* location, std::int32_t thread),
+              (location, thread))
 // clang-format on
 
 }  // namespace doorbell::clang

@@ -21,7 +21,6 @@ struct Libomp : TaskCalls {
                          std::size_t shared_bytes, Task::Routine);
   void (*begin_undeferred)(const Location*, std::int32_t thread, Task*);
   void (*end_undeferred)(const Location*, std::int32_t thread, Task*);
-  std::int32_t (*wait_for_children)(const Location*, std::int32_t thread);
   /// Completes a proxy task, on one of libomp's threads.
   void (*complete)(std::int32_t thread, Task*);
   /// From any thread. Its successors are released, and it is freed, at its team's next scheduling point.

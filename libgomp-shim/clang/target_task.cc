@@ -61,9 +61,34 @@ class Backlog {
   std::atomic<bool> overgrown_ = false;
 };
 
+/// Whether `taskwait` would wait for exactly what is on this thread's Timeline. The thread can then see to that itself,
+/// where in libomp it would spin until core's thread had found a core to run on.
+class Children {
+ public:
+  /// Comes before the submission.
+  void add_construct() {
+    const int parent = current_parent();
+    parent_ = Timeline::busy_on_this_thread() == nullptr || parent == parent_ ? parent : unknown;
+  }
+  /// The thread might have to run that while it waits.
+  void add_host_task() { has_host_tasks_ = true; }
+  void note_wait() { has_host_tasks_ = false; }
+  bool are_the_timeline() const { return !has_host_tasks_ && parent_ != unknown && parent_ == current_parent(); }
+
+ private:
+  static constexpr int unknown = -1;
+
+  /// A thread has one implicit task at each level.
+  static int current_parent() { return libomp().in_explicit_task() != 0 ? unknown : libomp().nesting_level(); }
+
+  int parent_ = unknown;
+  bool has_host_tasks_ = false;
+};
+
 KnownRoutines known_routines;
 Backlog backlog;
 thread_local TargetTask* running = nullptr;
+thread_local constinit Children children;
 
 /// Whether the task depends on nothing open but this thread's Timeline.
 bool follows_only_constructs(Encounter encounter, const Dependences& dependences) {
@@ -107,7 +132,10 @@ auto with_dependences(std::span<TaskDependence> list, std::span<TaskDependence> 
 }
 
 std::int32_t submit(const Location* location, std::int32_t thread, Task* task) {
-  if (task->routine != taken_over) return libomp().submit(location, thread, task);
+  if (task->routine != taken_over) {
+    children.add_host_task();
+    return libomp().submit(location, thread, task);
+  }
   guarded([&] { TargetTask::start({location, thread}, task, Dependences({})); });
   return 0;
 }
@@ -115,7 +143,10 @@ std::int32_t submit(const Location* location, std::int32_t thread, Task* task) {
 std::int32_t submit_with_dependences(const Location* location, std::int32_t thread, Task* task, std::int32_t count,
                                      TaskDependence* list, std::int32_t more_count, TaskDependence* more) {
   return with_dependences({list, list + count}, {more, more + more_count}, [&](const Dependences& dependences) {
-    if (task->routine != taken_over) return submit_host_task({location, thread}, task, dependences);
+    if (task->routine != taken_over) {
+      children.add_host_task();
+      return submit_host_task({location, thread}, task, dependences);
+    }
     TargetTask::start({location, thread}, task, dependences);
     return 0;
   });
@@ -133,12 +164,21 @@ void wait_51(const Location* location, std::int32_t thread, std::int32_t count, 
   wait(location, thread, count, list, more_count, more);
 }
 
+std::int32_t wait_for_children(const Location* location, std::int32_t thread) {
+  if (Timeline* const timeline = Timeline::busy_on_this_thread(); timeline && children.are_the_timeline())
+    guarded([&] { timeline->wait_for_all(); });
+  children.note_wait();
+  return libomp().wait_for_children(location, thread);
+}
+
 }  // namespace
 
 void TargetTask::take_over() {
   void* const install = dlsym(RTLD_DEFAULT, "doorbell_install_task_hooks");
   if (!install) return;
-  static const TaskHooks hooks{.libomp = libomp(), .front = {allocate, submit, submit_with_dependences, wait, wait_51}};
+  static const TaskHooks hooks{.libomp = libomp(),
+                               .front = {allocate, submit, submit_with_dependences, wait, wait_51, wait_for_children},
+                               .before_libomp_ends = end_if_interrupted};
   reinterpret_cast<decltype(&doorbell_install_task_hooks)>(install)(&hooks);
 }
 
@@ -179,8 +219,10 @@ void TargetTask::run_ahead(Encounter encounter) {
   calls.end_undeferred(encounter.location, encounter.thread, frame);
 
   const auto complete = [](void* task) { libomp().complete_from_outside(static_cast<Task*>(task)); };
-  if (construct_)
+  if (construct_) {
+    children.add_construct();
     return Timeline::of_this_thread().submit(std::move(construct_), pending_->for_timeline(), {complete, task_});
+  }
   // Tasks that follow this one rely on it for those that it follows.
   await_predecessors();
   complete(task_);

@@ -19,11 +19,14 @@ struct TaskCalls {
                                std::int32_t more_count, TaskDependence* more);
   void (*wait_for_dependences_51)(const Location*, std::int32_t thread, std::int32_t count, TaskDependence*,
                                   std::int32_t more_count, TaskDependence* more, std::int32_t nowait);
+  std::int32_t (*wait_for_children)(const Location*, std::int32_t thread);
 };
 
 struct TaskHooks {
   TaskCalls libomp;  ///< A process may hold several copies of libomp. Only the calls meant for this one are hooked.
   TaskCalls front;
+  /// Called as the process ends, before libomp's destructor. The front's own destructors come after that.
+  void (*before_libomp_ends)();
 };
 
 }  // namespace doorbell::clang

@@ -18,19 +18,20 @@
 enum { KERNEL_SECONDS = 12 };
 
 static _Thread_local volatile sig_atomic_t is_programs_thread;
-static double start;
 
 static void on_interrupt(int number) {
   puts(is_programs_thread ? "handled on the program's thread" : "handled on a thread of the runtime's");
   exit(128 + number);
 }
 
-/* The runtime's handlers are younger, and so have run. */
-static void say_goodbye(void) { puts(omp_get_wtime() - start < KERNEL_SECONDS / 2.0 ? "exit handler" : "finished"); }
+static void say_goodbye(void) { puts("exit handler"); }
 
 static void* interrupt(void* unused) {
   usleep(200000);
   kill(getpid(), SIGINT);
+  sleep(KERNEL_SECONDS / 2);
+  puts("finished waiting");
+  fflush(stdout);
   return NULL;
 }
 
@@ -61,7 +62,6 @@ int main(int argc, char** argv) {
 
   signal(SIGINT, is_case(argc, argv, "default") ? SIG_DFL : on_interrupt);
   pthread_t interrupter;
-  start = omp_get_wtime();
   CHECK(pthread_create(&interrupter, NULL, interrupt, NULL) == 0);
   run_kernel(KERNEL_SECONDS);
   puts("finished");
