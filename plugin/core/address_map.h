@@ -13,15 +13,13 @@ namespace doorbell {
 
 /// Finds the owner of the range that holds an address, in constant time and with no lock. Ranges are at least one
 /// granule long and need no alignment, so that a granule meets two of them at most. One thread at a time changes it.
-template <class Owner>
-class AddressMap {
+template <class Owner, std::size_t granule>
+class GranuleMap {
  public:
-  static constexpr std::size_t granule = 64_KiB;
-
-  AddressMap() : leaves_(zeroed<Leaf>()) {}
-  AddressMap(const AddressMap&) = delete;
-  ~AddressMap() {
-    for (std::size_t index = 0; index < fan_out; ++index) std::free(leaves_[index]);
+  GranuleMap() : leaves_(zeroed<Leaf>(leaf_count)) {}
+  GranuleMap(const GranuleMap&) = delete;
+  ~GranuleMap() {
+    for (std::size_t index = 0; index < leaf_count; ++index) std::free(leaves_[index]);
     std::free(leaves_);
   }
 
@@ -31,14 +29,14 @@ class AddressMap {
     if (end > limit) fail("the driver gave memory at {:#x}, beyond 48 bits", range.address);
     for (DeviceAddress start = range.address / granule * granule; start < end; start += granule) {
       Leaf& leaf = leaves_[start / granule / fan_out];
-      if (leaf == nullptr) leaf = zeroed<Granule>();
+      if (leaf == nullptr) leaf = zeroed<Granule>(fan_out);
       Granule& entry = leaf.load()[start / granule % fan_out];
       if (start < range.address) {
-        entry.high_begin = range.address - start;
-        entry.high = owner;
+        entry.high_begin.store(range.address - start, std::memory_order_relaxed);
+        entry.high.store(owner, std::memory_order_release);
       } else {
-        entry.low_end = std::min(end - start, granule);
-        entry.low = owner;
+        entry.low_end.store(std::min(end - start, granule), std::memory_order_relaxed);
+        entry.low.store(owner, std::memory_order_release);
       }
     }
   }
@@ -63,17 +61,40 @@ class AddressMap {
   using Leaf = std::atomic<Granule*>;
 
   static constexpr std::size_t fan_out = 1 << 16;
-  static constexpr DeviceAddress limit = granule * fan_out * fan_out;
+  static constexpr DeviceAddress limit = DeviceAddress{1} << 48;
+  static constexpr std::size_t leaf_count = limit / granule / fan_out;
 
   /// From calloc, whose pages cost nothing until they are written.
   template <class T>
-  static T* zeroed() {
-    void* const memory = std::calloc(fan_out, sizeof(T));
+  static T* zeroed(std::size_t count) {
+    void* const memory = std::calloc(count, sizeof(T));
     if (memory == nullptr) throw std::bad_alloc();
     return static_cast<T*>(memory);
   }
 
   Leaf* leaves_;
+};
+
+/// The same, where entering or taking out a range of gigabytes must not take milliseconds.
+template <class Owner>
+class AddressMap {
+ public:
+  static constexpr std::size_t granule = 64_KiB;
+
+  void assign(DeviceRange range, Owner* owner) {
+    range.bytes < coarse_granule ? fine_.assign(range, owner) : coarse_.assign(range, owner);
+  }
+
+  Owner* find(DeviceAddress address) const {
+    Owner* const owner = fine_.find(address);
+    return owner != nullptr ? owner : coarse_.find(address);
+  }
+
+ private:
+  static constexpr std::size_t coarse_granule = 32_MiB;
+
+  GranuleMap<Owner, granule> fine_;
+  GranuleMap<Owner, coarse_granule> coarse_;
 };
 
 }  // namespace doorbell

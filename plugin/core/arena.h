@@ -37,6 +37,9 @@ class Arena {
     }
   }
 
+  /// Of pinned memory, what copies to the host have lately left in its caches. A hint, which outlives `reset`.
+  DeviceRange read_by_host;
+
  private:
   void grow(std::size_t bytes, std::size_t alignment);
   void give_back();

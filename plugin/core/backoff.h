@@ -14,13 +14,14 @@ class Backoff {
   Backoff(const Backoff&) = delete;
   ~Backoff() { stop_spinning(); }
 
-  /// Spins for a moment, or returns how long to sleep.
-  std::optional<std::chrono::nanoseconds> pause() {
+  /// Spins for a moment, or returns how long to sleep. `gives_way` is for a wait that may be keeping the thread which
+  /// would end it off this core, as happens when the host runtime's idle threads spin on all the others.
+  std::optional<std::chrono::nanoseconds> pause(bool gives_way) {
     if (++rounds_ % rounds_per_look != 0 && pace_ == Pace::spin) {
       relax();
       return std::nullopt;
     }
-    return pause_by_clock();
+    return pause_by_clock(gives_way);
   }
 
   /// After progress, the next step is likely to come soon.
@@ -35,7 +36,7 @@ class Backoff {
   enum class Pace { spin, yield, sleep };
   static constexpr unsigned rounds_per_look = 64;
 
-  std::optional<std::chrono::nanoseconds> pause_by_clock();
+  std::optional<std::chrono::nanoseconds> pause_by_clock(bool gives_way);
   void stop_spinning() {
     if (counted_) long_spinners_.fetch_sub(1, std::memory_order_relaxed);
     counted_ = false;

@@ -40,6 +40,15 @@ Channel& ChannelSet::choose(Purpose purpose, std::span<const Fence> predecessors
   return *channel;
 }
 
+void ChannelSet::join_last_in_turn() {
+  unsigned& own = this_thread_state().last_queue;
+  const unsigned last = queue_in_turn_.load(std::memory_order_relaxed);
+  if (Channel* const channel = find(last); channel != nullptr && channel->idle())
+    own = last;
+  else
+    queue_in_turn_.store(own, std::memory_order_relaxed);
+}
+
 Channel& ChannelSet::search(Purpose purpose, unsigned limit, Channel* busy_predecessor) {
   // Another thread's queue is idle between its regions, and taking it would start a game of musical chairs. So a new
   // queue is better, while there may be one.

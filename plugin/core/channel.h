@@ -11,6 +11,7 @@
 #include "plugin/core/memory_pool.h"
 #include "plugin/core/mutex.h"
 #include "plugin/core/span_timer.h"
+#include "plugin/core/table_cache.h"
 #include "plugin/core/tuning.h"
 
 namespace doorbell {
@@ -42,10 +43,11 @@ struct alignas(cache_line) Channel {
   const std::unique_ptr<Queue> queue;
   const std::unique_ptr<SpanTimer> timer;  ///< Null unless an observer wants spans.
 
-  Mutex submission;  ///< Guards the queue's submitting members, the two sizes, and changes to `last_ticket`.
+  Mutex submission;  ///< Guards the queue's submitting members, its memories, and changes to `last_ticket`.
   std::atomic<Ticket> last_ticket{0};
   std::atomic<unsigned> last_thread{0};
   DeviceRange workspace;
+  TableCache tables;
   std::uint32_t private_bytes = 0;  ///< The most that a lane of any kernel here has needed.
 
   /// Held while one of this queue's Services runs. Recursive, since a Service may end the process, and then exit
@@ -72,6 +74,8 @@ class ChannelSet {
 
   /// `predecessors` are what the session must follow.
   Channel& choose(Purpose purpose, std::span<const Fence> predecessors);
+  /// For a caller that never runs beside another. This thread moves to the queue of the last, if that is idle.
+  void join_last_in_turn();
   Channel& first() { return *make(0); }
   Channel& bypass() { return *make(bypass_queue); }
 
@@ -93,6 +97,7 @@ class ChannelSet {
   MemoryPool& memory_;
   std::atomic<unsigned> limit_;
   std::array<std::atomic<Channel*>, channel_count> channels_{};
+  std::atomic<unsigned> queue_in_turn_{0};
   std::mutex making_;
 };
 

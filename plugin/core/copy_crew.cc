@@ -6,36 +6,13 @@
 #include <cstring>
 #include <mutex>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "plugin/core/error.h"
+#include "plugin/core/host_copy.h"
 #include "plugin/core/log.h"
 #include "plugin/core/threads.h"
 #include "plugin/core/tuning.h"
 
 namespace doorbell {
-namespace {
-
-/// Writing past the caches spares reading each line first, which is a third of a large copy's traffic. The C library
-/// does so too, but only for calls far larger than a piece.
-void copy_past_caches(DeviceAddress to, DeviceAddress from, std::size_t bytes) {
-  std::size_t done = 0;
-#ifdef __SSE2__
-  done = std::min(bytes, -to % cache_line);
-  std::memcpy(pointer_to(to), pointer_to(from), done);
-  for (; bytes - done >= cache_line; done += cache_line) {
-#pragma GCC unroll 4
-    for (std::size_t part = 0; part < cache_line / sizeof(__m128i); ++part)
-      _mm_stream_si128(pointer_to<__m128i>(to + done) + part, _mm_loadu_si128(pointer_to<__m128i>(from + done) + part));
-  }
-  _mm_sfence();
-#endif
-  std::memcpy(pointer_to(to + done), pointer_to(from + done), bytes - done);
-}
-
-}  // namespace
 
 bool CrewBoard::work() {
   std::uint64_t piece = next.load(std::memory_order_relaxed);
@@ -138,6 +115,8 @@ class Crew {
         deadline = now + linger;
       else if (now >= deadline)
         return;
+      else
+        std::this_thread::yield();  // This may be the core of one of the program's threads.
     }
   }
 
@@ -162,7 +141,9 @@ CrewJob::CrewJob(const RingCopy& copy, bool wants_help) : board_(wants_help ? Cr
     Crew::instance().rouse(helpers_);
   }
   board_->copy = copy;
-  board_->streaming = copy.bytes >= tuning::min_streaming_copy && helpers_ < tuning::max_copy_threads;
+  const bool is_large = copy.bytes >= tuning::min_streaming_copy;
+  board_->streaming =
+      copy.into_ring ? is_large || !copy.ring_is_cached : is_large && helpers_ < tuning::max_copy_threads;
   board_->first_piece = board_->limit.load(std::memory_order_relaxed);
 }
 

@@ -18,6 +18,7 @@ struct RingCopy {
   DeviceAddress host = 0;
   std::size_t bytes = 0;
   bool into_ring = false;
+  bool ring_is_cached = false;  ///< The host has read it since it was last filled.
   std::size_t chunk_bytes = 0;
   std::size_t slot_count = 0;
   std::array<DeviceAddress, max_slots> slots{};

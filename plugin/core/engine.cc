@@ -68,10 +68,11 @@ bool Engine::find_memory(int round) {
 void Engine::trim() {
   channels.for_each([&](Channel& channel) {
     std::unique_lock lock(channel.submission);
-    if (channel.workspace.bytes == 0 || !channel.idle()) return;
-    const DeviceRange workspace = std::exchange(channel.workspace, {});
+    if (!channel.idle()) return;
+    const DeviceAddress unused[] = {std::exchange(channel.workspace, {}).address, channel.tables.clear()};
     lock.unlock();
-    memory.release(workspace.address);
+    for (const DeviceAddress address : unused)
+      if (address != 0) memory.release(address);
   });
   records.trim();
   stager.trim();

@@ -30,7 +30,7 @@ class Engine {
   }
   /// One round of a wait for `awaited`, or for another thread if that is a default fence. Throws if the device is lost.
   void pause(Backoff& backoff, Fence awaited) {
-    if (const auto slice = backoff.pause()) [[unlikely]]
+    if (const auto slice = backoff.pause(awaited.ticket == 0)) [[unlikely]]
       sleep(awaited, *slice);
   }
   void sleep(Fence awaited, std::chrono::nanoseconds slice);

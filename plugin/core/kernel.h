@@ -46,6 +46,10 @@ class LaunchResources {
   virtual DeviceAddress scratch(std::size_t bytes, std::size_t alignment) = 0;
   /// As `scratch`, holding a copy of `contents` by the time the kernel starts.
   virtual DeviceAddress upload(std::span<const std::byte> contents, std::size_t alignment) = 0;
+  /// As `upload`, for the one table of a launch, which the kernel only reads.
+  virtual DeviceAddress upload_table(std::span<const std::uint64_t> words) {
+    return upload(std::as_bytes(words), alignof(std::uint64_t));
+  }
 
  protected:
   ~LaunchResources() = default;

@@ -34,6 +34,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/guarded_memory.h \
   plugin/core/held_copies.cc \
   plugin/core/held_copies.h \
+  plugin/core/host_copy.cc \
+  plugin/core/host_copy.h \
   plugin/core/kernel.h \
   plugin/core/lease.h \
   plugin/core/log.cc \
@@ -65,6 +67,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/stager.h \
   plugin/core/submitter.cc \
   plugin/core/submitter.h \
+  plugin/core/table_cache.cc \
+  plugin/core/table_cache.h \
   plugin/core/threads.cc \
   plugin/core/threads.h \
   plugin/core/tracker.cc \

@@ -1,6 +1,7 @@
 #include "plugin/core/record.h"
 
 #include "plugin/core/engine.h"
+#include "plugin/core/settings.h"
 
 namespace doorbell {
 namespace {
@@ -146,6 +147,12 @@ DeviceAddress Record::upload(std::span<const std::byte> contents, std::size_t al
   const DeviceAddress address = scratch(contents.size(), alignment);
   if (!contents.empty()) in_.append_in(pinned_, address, contents.data(), contents.size());
   return address;
+}
+
+DeviceAddress Record::upload_table(std::span<const std::uint64_t> words) {
+  if (words.size() > TableCache::max_words || !enabled(Optimisation::pools))
+    return LaunchResources::upload_table(words);
+  return submitter_.channel().tables.place(words, engine_.memory);
 }
 
 void Record::deliver() {

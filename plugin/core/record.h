@@ -88,6 +88,7 @@ class Record final : private LaunchResources {
   DeviceAddress workspace(std::size_t bytes) override;
   DeviceAddress scratch(std::size_t bytes, std::size_t alignment) override { return scratch_.take(bytes, alignment); }
   DeviceAddress upload(std::span<const std::byte> contents, std::size_t alignment) override;
+  DeviceAddress upload_table(std::span<const std::uint64_t> words) override;
 
   /// Submits what is gathered, and leaves the session open.
   void flush(ChannelSet::Purpose purpose = ChannelSet::Purpose::awaited);
@@ -106,6 +107,7 @@ class Record final : private LaunchResources {
   void submit_step(const Fill& fill);
   /// Returns with the queue's submission lock still held.
   std::unique_lock<Mutex> submit_batch(bool awaited);
+  void prepare_kernel(KernelDispatch& dispatch);
   void submit_kernel(const Batch& batch);
   void leave_room_for_stacks(std::uint32_t private_bytes);
   void deliver();

@@ -138,10 +138,7 @@ std::unique_lock<Mutex> Record::submit_batch(bool awaited) {
   KernelDispatch dispatch;
   engine_.with_memory([&] {
     auto attempt = submitter_.lock();
-    if (kernel_ != nullptr) {
-      // Made afresh, in case an attempt that ran out of memory had half filled it.
-      kernel_->prepare(request_, *this, *new (&dispatch) KernelDispatch);
-    }
+    if (kernel_ != nullptr) prepare_kernel(dispatch);
     locked = std::move(attempt);
   });
 
@@ -154,6 +151,15 @@ std::unique_lock<Mutex> Record::submit_batch(bool awaited) {
   kernel_ = nullptr;
   out_.clear();
   return locked;
+}
+
+void Record::prepare_kernel(KernelDispatch& dispatch) {
+  TableCache& tables = submitter_.channel().tables;
+  tables.begin_launch();
+  // Made afresh, in case an attempt that ran out of memory had half filled it.
+  kernel_->prepare(request_, *this, *new (&dispatch) KernelDispatch);
+  if (const std::optional<Transfer> copy = tables.needed_copy())
+    in_.append_in(pinned_, copy->to, pointer_to(copy->from), copy->bytes);
 }
 
 /// The driver finds private memory for every lane of the device as the kernel starts, when it is too late to try again.
@@ -176,6 +182,7 @@ void Record::submit_kernel(const Batch& batch) {
   if (dispatch.shared_state.owner != nullptr && !submitter_.bypasses())
     turn.emplace(engine_.shared_state, dispatch.shared_state, channel, engine_.channels);
   submitter_.submit(batch);
+  channel.tables.note_copy_submitted();
   if (turn) turn->submitted(submitter_.last().ticket);
 
   submitter_.serve(dispatch.service);

@@ -17,6 +17,8 @@ void Session::after(Fence fence) { record_->after(fence); }
 
 void Session::take_place_in(SharedStream& stream) { record_->submitter().share(stream); }
 
+void Session::take_turns() { record_->engine().channels.join_last_in_turn(); }
+
 DeviceAddress Session::scratch(std::size_t bytes, std::size_t alignment) {
   return record_->take_scratch(bytes, alignment);
 }

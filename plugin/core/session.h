@@ -43,6 +43,8 @@ class DOORBELL_API Session {
   /// Puts the device's work between what the stream holds now and what it is given once the session has ended. The
   /// stream's own rules then order it with the default stream. Comes before any operation.
   void take_place_in(SharedStream& stream);
+  /// For a caller that holds a lock of its own throughout. Its threads then share a queue, which stays warm.
+  void take_turns();
 
   /// Device memory that lasts until the session is complete.
   DeviceAddress scratch(std::size_t bytes, std::size_t alignment);

@@ -16,42 +16,50 @@ static_assert(tuning::min_chunk / 2 % tuning::piece == 0 && std::has_single_bit(
 /// The buffers that one copy has to itself, cut into slots of one chunk each.
 class Stager::Ring {
  public:
-  Ring(Stager& stager, Submitter& submitter) : stager_(stager), submitter_(submitter) {}
+  Ring(Stager& stager, Submitter& submitter, bool into_ring)
+      : stager_(stager), submitter_(submitter), into_ring_(into_ring) {}
   Ring(const Ring&) = delete;
   ~Ring() {
     for (const DeviceAddress address : std::span(buffers_).first(count_))
-      stager_.put_back({address, submitter_.last()});
+      stager_.put_back({address, submitter_.last(), !into_ring_});
   }
 
   /// Only the first is certain.
   std::optional<DeviceAddress> add_buffer() {
-    const std::optional<DeviceAddress> address = stager_.take(submitter_, count_ == 0);
-    if (address) buffers_[count_++] = *address;
-    return address;
+    const std::optional<Buffer> buffer = stager_.take(submitter_, count_ == 0, !into_ring_);
+    if (!buffer) return std::nullopt;
+    is_cached_ |= buffer->was_drained;
+    return buffers_[count_++] = buffer->address;
   }
 
-  RingCopy lay_out(DeviceAddress host, std::size_t bytes, bool into_ring) {
+  RingCopy lay_out(DeviceAddress host, std::size_t bytes) {
+    stager_.staged_bytes_.fetch_add(bytes, std::memory_order_relaxed);
+    while (count_ < buffers_.size() && count_ * tuning::staging_buffer < bytes && add_buffer()) continue;
+    const std::size_t room = count_ * tuning::staging_buffer;
     const bool is_halved =
-        !into_ring && bytes <= tuning::min_chunk && !submitter_.channel().queue->wants_idle_for_copies();
-    const std::size_t chunk_bytes = is_halved ? tuning::min_chunk / 2
-                                              : std::clamp(std::bit_floor(bytes / tuning::chunks_per_copy),
-                                                           tuning::min_chunk, tuning::staging_buffer);
-    RingCopy copy{.host = host, .bytes = bytes, .into_ring = into_ring, .chunk_bytes = chunk_bytes};
-    const std::size_t wanted = std::min(copy.chunks(), RingCopy::max_slots);
-    while (copy.slot_count < wanted && count_ < buffers_.size()) {
-      const std::optional<DeviceAddress> buffer = add_buffer();
-      if (!buffer) break;
-      for (std::size_t offset = 0; offset < tuning::staging_buffer && copy.slot_count < wanted; offset += chunk_bytes)
-        copy.slots[copy.slot_count++] = *buffer + offset;
-    }
+        !into_ring_ && bytes <= tuning::min_chunk && !submitter_.channel().queue->wants_idle_for_copies();
+    const std::size_t chunk_bytes = is_halved
+                                        ? tuning::min_chunk / 2
+                                        : std::clamp(std::bit_floor(std::min(bytes, room) / tuning::chunks_per_copy),
+                                                     tuning::min_chunk, tuning::staging_buffer);
+    RingCopy copy{.host = host,
+                  .bytes = bytes,
+                  .into_ring = into_ring_,
+                  .ring_is_cached = is_cached_,
+                  .chunk_bytes = chunk_bytes};
+    copy.slot_count = std::min({copy.chunks(), RingCopy::max_slots, room / chunk_bytes});
+    for (std::size_t slot = 0, offset = 0; slot < copy.slot_count; ++slot, offset += chunk_bytes)
+      copy.slots[slot] = buffers_[offset / tuning::staging_buffer] + offset % tuning::staging_buffer;
     return copy;
   }
 
  private:
   Stager& stager_;
   Submitter& submitter_;
+  const bool into_ring_;
   std::array<DeviceAddress, tuning::staging_buffers_per_copy> buffers_{};
   std::size_t count_ = 0;
+  bool is_cached_ = false;
 };
 
 namespace {
@@ -70,19 +78,24 @@ Stager::~Stager() {
   for (const Buffer& buffer : returned_) engine_.backend->release(MemoryKind::pinned, buffer.address);
 }
 
-std::optional<DeviceAddress> Stager::take(Submitter& submitter, bool must) {
+std::optional<Stager::Buffer> Stager::take(Submitter& submitter, bool must, bool to_drain) {
   Backoff backoff = engine_.backoff();
+  std::optional<std::chrono::steady_clock::time_point> patience_ends;
   for (bool refused = false;;) {
     std::unique_lock lock(mutex_);
-    const auto ready = std::find_if(returned_.rbegin(), returned_.rend(),
-                                    [&](const Buffer& buffer) { return engine_.channels.reached(buffer.busy_until); });
+    const auto is_ready = [&](const Buffer& buffer) { return engine_.channels.reached(buffer.busy_until); };
+    auto ready = std::find_if(returned_.rbegin(), returned_.rend(),
+                              [&](const Buffer& buffer) { return buffer.was_drained == to_drain && is_ready(buffer); });
+    if (ready == returned_.rend()) ready = std::find_if(returned_.rbegin(), returned_.rend(), is_ready);
     if (ready != returned_.rend()) {
-      const DeviceAddress address = ready->address;
+      const Buffer buffer = *ready;
       returned_.erase(std::prev(ready.base()));
-      return address;
+      return buffer;
     }
+    const bool is_earned = count_ <= staged_bytes_.load(std::memory_order_relaxed) / tuning::staged_bytes_per_buffer ||
+                           (patience_ends && std::chrono::steady_clock::now() >= *patience_ends);
     // Every buffer may be queued behind the kernel that is waiting for a bypassing copy.
-    if (!refused && (count_ < tuning::max_staging_buffers || (must && submitter.bypasses()))) {
+    if (!refused && ((is_earned && count_ < tuning::max_staging_buffers) || (must && submitter.bypasses()))) {
       returned_.reserve(count_ + 1);
       ++count_;
       lock.unlock();
@@ -92,7 +105,7 @@ std::optional<DeviceAddress> Stager::take(Submitter& submitter, bool must) {
       };
       try {
         if (const DeviceAddress fresh = engine_.backend->allocate(MemoryKind::pinned, tuning::staging_buffer))
-          return fresh;
+          return Buffer{fresh, {}};
       } catch (...) {
         uncount();
         throw;
@@ -103,6 +116,7 @@ std::optional<DeviceAddress> Stager::take(Submitter& submitter, bool must) {
     if (!must) return std::nullopt;
     if (refused && (count_ == 0 || submitter.bypasses()))
       fail<OutOfMemory>("out of pinned host memory: {} bytes asked for, to stage a copy", tuning::staging_buffer);
+    if (!patience_ends) patience_ends = std::chrono::steady_clock::now() + tuning::staging_patience;
     const Fence oldest = returned_.empty() ? Fence{} : returned_.front().busy_until;
     lock.unlock();
     submitter.pause(backoff, oldest);
@@ -126,8 +140,8 @@ void Stager::trim() {
 }
 
 void Stager::copy_to_device(Submitter& submitter, const Transfer& transfer) {
-  Ring ring(*this, submitter);
-  const RingCopy copy = ring.lay_out(transfer.from, transfer.bytes, true);
+  Ring ring(*this, submitter, true);
+  const RingCopy copy = ring.lay_out(transfer.from, transfer.bytes);
   CrewJob job(copy, wants_help(engine_));
   std::array<Fence, RingCopy::max_slots> in_use_until{};
   Backoff backoff = engine_.backoff();
@@ -149,8 +163,8 @@ void Stager::copy_to_device(Submitter& submitter, const Transfer& transfer) {
 }
 
 void Stager::copy_to_host(Submitter& submitter, const Transfer& transfer) {
-  Ring ring(*this, submitter);
-  const RingCopy copy = ring.lay_out(transfer.to, transfer.bytes, false);
+  Ring ring(*this, submitter, false);
+  const RingCopy copy = ring.lay_out(transfer.to, transfer.bytes);
   CrewJob job(copy, wants_help(engine_));
   std::array<Fence, RingCopy::max_slots> filled_at{};
   Backoff backoff = engine_.backoff();
@@ -191,7 +205,7 @@ void Stager::copy_block(Submitter& submitter, const BlockTransfer& transfer, Rou
 }
 
 void Stager::copy_packed(Submitter& submitter, const BlockTransfer& part, Route route) {
-  Ring ring(*this, submitter);
+  Ring ring(*this, submitter, route == Route::to_device);
   const BlockTransfer::Side packed{*ring.add_buffer(), part.row_bytes, part.row_bytes * part.rows};
   const BlockTransfer packing{packed, part.from, part.row_bytes, part.rows, part.slices};
   const BlockTransfer unpacking{part.to, packed, part.row_bytes, part.rows, part.slices};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <vector>
 
@@ -31,12 +32,13 @@ class Stager {
  private:
   struct Buffer {
     DeviceAddress address = 0;
-    Fence busy_until;  ///< A buffer comes back as soon as its last transfer is submitted.
+    Fence busy_until;          ///< A buffer comes back as soon as its last transfer is submitted.
+    bool was_drained = false;  ///< Its last copy was to the host.
   };
   class Ring;
 
-  /// Without `must`, gives up where it would have to wait.
-  std::optional<DeviceAddress> take(Submitter& submitter, bool must);
+  /// Without `must`, gives up where it would have to wait. Prefers one whose last copy went the same way.
+  std::optional<Buffer> take(Submitter& submitter, bool must, bool to_drain);
   void put_back(const Buffer& buffer);
   void copy_packed(Submitter& submitter, const BlockTransfer& part, Route route);
 
@@ -44,6 +46,7 @@ class Stager {
   Mutex mutex_;
   std::vector<Buffer> returned_;
   unsigned count_ = 0;
+  std::atomic<std::size_t> staged_bytes_ = 0;
 };
 
 }  // namespace doorbell

@@ -187,7 +187,7 @@ void Tracker::run() {
     while (!stopping_.load(std::memory_order_relaxed)) {
       bool moved = settle_all(true);
       moved |= notify_all();
-      if (const auto slice = moved ? std::nullopt : backoff.pause(); slice && has_work()) {
+      if (const auto slice = moved ? std::nullopt : backoff.pause(true); slice && has_work()) {
         // Work that ended since the look above must not wait out a sleep.
         if (const Fence fence = next_awaited(); fence.ticket != 0 || !settle_all(true)) engine_.sleep(fence, *slice);
       } else if (moved || (slice && sleep_until_needed())) {

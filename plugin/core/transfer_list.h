@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plugin/core/arena.h"
+#include "plugin/core/host_copy.h"
 
 namespace doorbell {
 
@@ -34,13 +35,17 @@ class TransferList {
   /// As `add_in`, for device memory that nothing else writes.
   void append_in(Arena& pinned, DeviceAddress to, const void* from, std::size_t bytes) {
     const DeviceAddress staged = pinned.take(bytes, vector_bytes, to);
-    std::memcpy(pointer_to(staged), from, bytes);
+    if (bytes < tuning::min_uncached_staging || forget_cached(pinned.read_by_host, {staged, bytes}))
+      std::memcpy(pointer_to(staged), from, bytes);
+    else
+      copy_past_caches(staged, address_of(from), bytes);
     append({to, staged, bytes}, to);
   }
 
   /// Returns where in `pinned` the bytes will arrive.
   DeviceAddress append_out(Arena& pinned, DeviceAddress from, std::size_t bytes) {
     const DeviceAddress staged = pinned.take(bytes, vector_bytes, from);
+    if (bytes >= tuning::min_uncached_staging) note_cached(pinned.read_by_host, {staged, bytes});
     append({staged, from, bytes}, from);
     return staged;
   }
@@ -66,6 +71,21 @@ class TransferList {
  private:
   /// Both sides of a transfer are aligned alike up to this, so that a kernel can move it in vectors.
   static constexpr std::size_t vector_bytes = 16;
+
+  /// One range stands for a session's copies, which follow one another.
+  static void note_cached(DeviceRange& cached, DeviceRange more) {
+    const bool follows = more.address - (cached.address + cached.bytes) < tuning::min_uncached_staging;
+    cached = follows ? DeviceRange{cached.address, more.address + more.bytes - cached.address} : more;
+  }
+
+  /// Whether any of `range` was cached. The device's reading will take it out.
+  static bool forget_cached(DeviceRange& cached, DeviceRange range) {
+    if (cached.bytes == 0 || !overlap(cached, range)) return false;
+    const DeviceAddress end = cached.address + cached.bytes;
+    cached.address = std::min(end, range.address + range.bytes);
+    cached.bytes = end - cached.address;
+    return true;
+  }
 
   void append(const Transfer& transfer, DeviceAddress on_device) {
     lowest_ = std::min(lowest_, transfer.to);

@@ -47,6 +47,8 @@ inline constexpr std::size_t max_gathered_bytes = 4_MiB;
 /// Once a device's batches hold this much pinned memory, detaching a session with more than a little waits.
 inline constexpr std::size_t max_pinned_in_flight = 64_MiB;
 inline constexpr std::size_t little_pinned = 4_KiB;
+/// From here a copy into pinned memory is written past the caches.
+inline constexpr std::size_t min_uncached_staging = 4_KiB;
 /// An idle record keeps a block up to this size.
 inline constexpr std::size_t kept_arena_bytes = 16_KiB;
 
@@ -55,6 +57,10 @@ inline constexpr std::size_t kept_arena_bytes = 16_KiB;
 inline constexpr std::size_t staging_buffer = 4_MiB;
 inline constexpr unsigned max_staging_buffers = 24;
 inline constexpr unsigned staging_buffers_per_copy = 6;
+/// Pinning a buffer takes as long as sending a dozen, so a further one is made only for each time that this much has
+/// been staged, or for a copy that has waited this long for one.
+inline constexpr std::size_t staged_bytes_per_buffer = 128_MiB;
+inline constexpr std::chrono::nanoseconds staging_patience = 300us;
 /// A copy is cut into about this many transfers, of a power of two between `min_chunk` and `staging_buffer`. One
 /// to the host that would be a single transfer is halved, so that the host's work and the device's still overlap.
 inline constexpr std::size_t chunks_per_copy = 4;
@@ -65,8 +71,8 @@ inline constexpr std::size_t piece = 64_KiB;
 inline constexpr std::size_t bytes_per_copy_thread = 128_KiB;
 inline constexpr unsigned max_copy_threads = 8;
 inline constexpr std::chrono::nanoseconds copy_thread_linger = 500us;
-/// A copy this large is written past the caches when it has fewer helpers than that. With all of them the bus is the
-/// limit, and the copy engine is faster for finding the ring in the cache.
+/// A copy this large goes round its ring, so whatever was cached of that soon is not. To the host it is written past
+/// the caches when it has fewer helpers than it could; with all of them the bus is the limit.
 inline constexpr std::size_t min_streaming_copy = 16_MiB;
 
 /// A process with one core leaves copies of these sizes to a driver that can stage them. CUDA's is then a quarter

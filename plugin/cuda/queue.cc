@@ -18,11 +18,16 @@ namespace doorbell::cuda {
 namespace {
 
 /// Up to here a kernel is done before the copy engine has got going.
-constexpr std::size_t max_bytes_by_kernel = 512_KiB;
+constexpr std::size_t max_bytes_by_kernel(Route route) {
+  return route == Route::within_device ? 4_MiB : route == Route::to_host ? 512_KiB : 128_KiB;
+}
 /// Up to here a resident dispatcher is done before a launch would be. Being one block, it reads the host at about
 /// 6 GB/s and writes it at 10.
 constexpr std::size_t max_resident_bytes_in = 64_KiB;
 constexpr std::size_t max_resident_bytes_out = 128_KiB;
+constexpr std::size_t max_resident_bytes_within = 512_KiB;
+/// This much takes far less than a time slice.
+constexpr std::size_t max_probing_bytes = 512_KiB;
 /// The driver takes longer over more copies than a kernel waits for its turn.
 constexpr std::size_t max_copies_by_engine = 128;
 /// A submission may block for as long as this much takes, which is less than that wait.
@@ -34,6 +39,13 @@ Geometry geometry_of(const KernelDispatch& dispatch) {
 
 /// Each team's part in that takes two fences, which also empty its SM's cache.
 bool does_whole_batch(const KernelDispatch& dispatch) { return dispatch.takes_envelope && !dispatch.runs_in_waves; }
+
+/// Whether no multiprocessor would get noticeably more of the kernel's blocks if a dispatcher held one.
+bool spares_a_unit(const KernelDispatch& dispatch, std::uint64_t units) {
+  const std::uint64_t blocks = std::uint64_t{dispatch.groups[0]} * dispatch.groups[1] * dispatch.groups[2];
+  const std::uint64_t each = (blocks + units - 1) / units;
+  return blocks <= (each + each / 50) * (units - 1);
+}
 
 BlockCopy::Side side_of(const BlockTransfer::Side& side, const BlockTransfer& transfer) {
   const std::size_t row_pitch = std::max(side.row_pitch, transfer.row_bytes);
@@ -49,6 +61,20 @@ void copy_in_blocks(const BlockTransfer& transfer, StreamHandle stream) {
                        transfer.rows, transfer.slices};
   if (std::max(copy.from.row_pitch, copy.to.row_pitch) <= max_pitch) return api().copy_block(&copy, stream);
   for_each_row(transfer, [&](const Transfer& row) { api().copy(row.to, row.from, row.bytes, stream); });
+}
+
+/// The driver sends a small copy to the device among a kernel's commands, where it waits for the same turn. It gives
+/// one of two rows to the copy engine.
+void copy_in_by_engine(const Transfer& transfer, StreamHandle stream) {
+  constexpr std::size_t min_bytes_by_engine = 64_KiB;
+  if (transfer.bytes < 2 || transfer.bytes >= min_bytes_by_engine)
+    return api().copy(transfer.to, transfer.from, transfer.bytes, stream);
+  const auto copy_halves = [&](std::size_t offset, std::size_t half) {
+    copy_in_blocks({{transfer.to + offset, half, 2 * half}, {transfer.from + offset, half, 2 * half}, half, 2, 1},
+                   stream);
+  };
+  copy_halves(0, transfer.bytes / 2);
+  if (transfer.bytes % 2 != 0) copy_halves(transfer.bytes - 2, 1);
 }
 
 }  // namespace
@@ -169,6 +195,7 @@ class CudaQueue final : public Queue {
 
   bool time_next(unsigned query) override {
     if (number_ != bypass_queue) timing_ = query + 1;
+    is_timed_ = true;
     return timing_ != 0;
   }
 
@@ -192,7 +219,7 @@ class CudaQueue final : public Queue {
 
   void quiesce() {
     dismiss_dispatcher();
-    api().stream_synchronize(stream_.unordered_handle());
+    stream_.synchronize();
   }
 
   const Function* oldest_unfinished_kernel() const {
@@ -208,7 +235,8 @@ class CudaQueue final : public Queue {
   Ticket submission(Submit submit, bool stamps_itself = false) {
     const std::scoped_lock lock(mutex_);
     set_.context_.enter();
-    const Ticket ticket = stream_.next_ticket();
+    began_idle_ = stream_.reached() == stream_.last_ticket() && !follows_others_;
+    const Ticket ticket = stream_.next_ticket(began_idle_);
     kernels_[ticket % kernels_.size()].store(nullptr, std::memory_order_relaxed);
     if (timing_ != 0) is_bracketed_[timing_ - 1] = !stamps_itself;
     if (timing_ != 0 && !stamps_itself) [[unlikely]]
@@ -233,6 +261,15 @@ class CudaQueue final : public Queue {
     });
   }
 
+  /// Comes before a submission's first launch. The next copy or small region then needs no launch of its own.
+  void let_dispatcher_stay() {
+    if (began_idle_ && !is_timed_) stream_.step_aside();
+  }
+
+  bool runs_beside_dispatcher(const Batch& batch) const {
+    return batch.awaited && spares_a_unit(*batch.dispatch, set_.compute_units_);
+  }
+
   void post_empty(Ticket ticket, unsigned timing) {
     device::Parcel parcel{};
     parcel.envelope.ticket = ticket;
@@ -247,7 +284,8 @@ class CudaQueue final : public Queue {
     const bool resides = dispatch.dispatcher != nullptr && stream_.may_reside();
     EnvelopeWriter writer(parcel.envelope, dispatch.arguments(),
                           resides ? max_resident_bytes_in : EnvelopeWriter::max_launched_bytes);
-    if (!kernels_move_data_ || !writer.add_in(batch.in, batch.out.size())) move(batch.in, 0, Route::to_device);
+    const bool moves_in = kernels_move_data_ && writer.add_in(batch.in, batch.out.size());
+    if (!moves_in) move(batch.in, 0, Route::to_device);
     if (dispatch.only_reads_inputs) writer.let_teams_repeat_move_in();
     const bool reports = batch.out.empty() || (kernels_move_data_ && writer.add_out(batch.out));
     if (reports) parcel.envelope.ticket = ticket;
@@ -257,6 +295,7 @@ class CudaQueue final : public Queue {
       parcel.envelope.slot = dispatch.dispatcher_slot;
       stream_.post(*dispatch.dispatcher, parcel);
     } else {
+      if (moves_in && reports && runs_beside_dispatcher(batch)) let_dispatcher_stay();
       stream_.launch(*dispatch.function, geometry_of(dispatch), parcel);
       if (dispatch.prints) output_.mark(stream_.handle(), stream_.last_ticket());
     }
@@ -265,6 +304,7 @@ class CudaQueue final : public Queue {
 
   void launch_between_moves(const Batch& batch, Ticket ticket) {
     const KernelDispatch& dispatch = *batch.dispatch;
+    if (batch.in.empty() && batch.out.empty() && runs_beside_dispatcher(batch)) let_dispatcher_stay();
     move(batch.in, 0, Route::to_device);
     if (dispatch.takes_envelope) {
       device::Parcel parcel;
@@ -280,21 +320,30 @@ class CudaQueue final : public Queue {
   void move_only(const Batch& batch, Ticket ticket) {
     if (batch.out.empty() && !batch.in.empty()) return move_alone(batch.in, ticket, Route::to_device);
     move_alone(batch.in, 0, Route::to_device);
+    began_idle_ &= batch.in.empty();
     move_alone(batch.out, ticket, Route::to_host);
   }
 
   /// As `move`, where no region comes with it. On a shared GPU a kernel waits for its process's turn, and so does a
   /// store by the stream. The copy engine does not, so there the host waits for that and reports the ticket itself.
   void move_alone(std::span<const Transfer> transfers, Ticket ticket, Route route) {
-    const bool is_idle = ticket != 0 && stream_.reached() == ticket - 1 && !follows_others_;
+    const bool is_idle = ticket != 0 && began_idle_;
     const std::size_t bytes = total_bytes(transfers);
     if (!wants_idle_for_copies() || transfers.size() > max_copies_by_engine || timing_ != 0) {
-      const bool probes = is_idle && !stream_.has_dispatcher() && bytes <= max_bytes_by_kernel && set_.are_idle();
-      move(transfers, ticket, route);
+      const bool probes = is_idle && !stream_.has_dispatcher() && bytes <= max_probing_bytes && set_.are_idle();
+      if (!post_moves(transfers, ticket, route)) {
+        if (is_idle) let_dispatcher_stay();
+        move_list(transfers, ticket, route);
+      }
       if (probes) probe_.start(ticket);
       return;
     }
-    for (const Transfer& transfer : transfers) api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
+    for (const Transfer& transfer : transfers) {
+      if (route == Route::to_device)
+        copy_in_by_engine(transfer, stream_.handle());
+      else
+        api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
+    }
     if (is_idle && bytes <= max_bytes_awaited)
       signal_from_host(ticket);
     else
@@ -303,25 +352,30 @@ class CudaQueue final : public Queue {
 
   std::size_t max_envelope_bytes(Route route) const {
     if (!stream_.may_reside()) return EnvelopeWriter::max_launched_bytes;
-    if (route == Route::within_device) return max_bytes_by_kernel;
+    if (route == Route::within_device) return max_resident_bytes_within;
     return route == Route::to_device ? max_resident_bytes_in : max_resident_bytes_out;
   }
 
   /// Reports `ticket` afterwards, unless it is 0 because more of the batch follows.
   void move(std::span<const Transfer> transfers, Ticket ticket, Route route) {
-    if (transfers.empty()) return signal(ticket);
+    if (!post_moves(transfers, ticket, route)) move_list(transfers, ticket, route);
+  }
+
+  /// False if they are not for an envelope.
+  bool post_moves(std::span<const Transfer> transfers, Ticket ticket, Route route) {
+    if (transfers.empty() || !kernels_move_data_) return false;
     device::Parcel parcel;
     EnvelopeWriter writer(parcel.envelope, {},
                           ticket != 0 ? max_envelope_bytes(route) : EnvelopeWriter::max_launched_bytes);
-    if (!kernels_move_data_ || !(route == Route::to_device ? writer.add_in(transfers) : writer.add_out(transfers)))
-      return move_list(transfers, ticket);
+    if (!(route == Route::to_device ? writer.add_in(transfers) : writer.add_out(transfers))) return false;
     parcel.envelope.ticket = ticket;
     parcel.envelope.timing = std::exchange(timing_, 0);
     parcel.envelope.last = ticket == 0;
     stream_.post(set_.courier_, parcel);
+    return true;
   }
 
-  void move_list(std::span<const Transfer> transfers, Ticket ticket) {
+  void move_list(std::span<const Transfer> transfers, Ticket ticket, Route route) {
     device::MoveList list;
     list.mailbox = stream_.mailbox();
     list.tally = stream_.tally();
@@ -330,14 +384,15 @@ class CudaQueue final : public Queue {
     const auto launch = [&](Ticket reported) {
       list.ticket = reported;
       const auto slices = static_cast<std::uint32_t>((longest + list.slice_bytes - 1) / list.slice_bytes);
-      stream_.launch(set_.move_list_,
+      const bool is_short = count <= device::ShortMoveList::capacity;
+      stream_.launch(is_short ? set_.short_move_list_ : set_.move_list_,
                      {.groups = {count, std::max(slices, 1U), 1}, .lanes = {device::warp_lanes, list.block_warps, 1}},
-                     std::as_bytes(std::span(&list, 1)));
+                     std::as_bytes(std::span(&list, 1)).first(is_short ? sizeof(device::ShortMoveList) : sizeof list));
       count = longest = 0;
     };
 
     for (const Transfer& transfer : transfers) {
-      if (!kernels_move_data_ || transfer.bytes > max_bytes_by_kernel) {
+      if (!kernels_move_data_ || transfer.bytes > max_bytes_by_kernel(route)) {
         api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
         continue;
       }
@@ -386,9 +441,11 @@ class CudaQueue final : public Queue {
   std::array<std::atomic<const Function*>, 4096> kernels_{};
   std::atomic<Ticket> last_ticket_ = 0;
   bool follows_others_ = false;  ///< The stream may hold a wait that no ticket covers yet.
+  bool began_idle_ = false;      ///< The submission under way found nothing ahead of it.
   mutable TurnProbe probe_{set_.residence_};
 
-  unsigned timing_ = 0;  ///< As in an envelope, for the next submission.
+  unsigned timing_ = 0;    ///< As in an envelope, for the next submission.
+  bool is_timed_ = false;  ///< Timing holds the stream with a dispatcher, which needs the ring to itself.
   std::array<bool, max_queries> is_bracketed_{};
   DeviceClock clock_;
 };
@@ -397,11 +454,13 @@ class CudaQueue final : public Queue {
 QueueSet::QueueSet(const Context& context)
     : context_(context),
       residence_(context.device()),
+      compute_units_(device_attribute(context.device(), DeviceAttribute::multiprocessors)),
       stream_memory_operations_(api().stream_write.exists() && api().stream_wait.exists() &&
                                 device_attribute(context.device(), DeviceAttribute::stream_memory_operations) != 0),
       module_(load_module(context, std::array{device::courier_ptx()})),
       courier_(module_->function("doorbell_courier").value()),
-      move_list_(module_->function("doorbell_move_list").value()) {}
+      move_list_(module_->function("doorbell_move_list").value()),
+      short_move_list_(module_->function("doorbell_short_move_list").value()) {}
 
 std::unique_ptr<Queue> QueueSet::create(unsigned number) { return std::make_unique<CudaQueue>(*this, number); }
 

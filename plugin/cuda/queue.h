@@ -33,10 +33,12 @@ class QueueSet {
 
   const Context& context_;
   ResidencePolicy residence_;
+  unsigned compute_units_;
   bool stream_memory_operations_;
   std::unique_ptr<Module> module_;
   Function courier_;
   Function move_list_;
+  Function short_move_list_;
   std::array<std::atomic<CudaQueue*>, max_queues> queues_{};
 };
 

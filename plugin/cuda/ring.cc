@@ -42,7 +42,7 @@ void Ring::write(const device::Envelope& envelope, Ticket ticket) noexcept {
 
 bool Ring::publish(const device::Envelope& envelope, Ticket ticket) {
   const std::uint32_t stamp = next_stamp_;
-  if (load_acquire(mailbox_.gone) == stamp) {
+  if (is_deserted()) {
     // The next dispatcher must wait for another, or it too would seem to be gone.
     ++next_stamp_;
     return false;

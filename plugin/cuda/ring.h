@@ -30,6 +30,9 @@ class Ring {
   /// Tells the dispatcher, if it is still there, to leave once it has served what it has. Never waits.
   void publish_leave(Ticket ticket) noexcept;
 
+  /// Whether the dispatcher has left by itself.
+  bool is_deserted() const { return load_acquire(mailbox_.gone) == next_stamp_; }
+
   /// Stamps must not wrap, or a stale piece could pass for a new one.
   bool worn_out() const { return next_stamp_ >> 31 != 0; }
   /// Only while no dispatcher is running.

@@ -39,11 +39,27 @@ Stream::Owned<device::Tally> Stream::create_tally(StreamHandle stream) {
 }
 
 Stream::Stream(const Context& context, ResidencePolicy& policy, Queue& queue)
-    : policy_(policy),
-      stream_(create_stream(context)),
+    : context_(context),
+      policy_(policy),
+      main_(create_stream(context)),
+      current_(main_.get()),
       mailbox_(create_mailbox()),
-      tally_(create_tally(stream_.get())),
+      tally_(create_tally(main_.get())),
       ring_(*mailbox_, queue) {}
+
+void Stream::step_aside() {
+  if (resident_ == 0 || ring_.is_deserted()) return;
+  if (!side_) [[unlikely]] {
+    side_ = create_stream(context_);
+    has_side_.store(true, std::memory_order_release);
+  }
+  current_.store(side_.get(), std::memory_order_release);
+}
+
+void Stream::synchronize() const {
+  api().stream_synchronize(main_.get());
+  if (has_side_.load(std::memory_order_acquire)) api().stream_synchronize(side_.get());
+}
 
 void Stream::launch(const Function& function, const Geometry& geometry, std::span<const std::byte> arguments) {
   if (function.group_bytes + geometry.dynamic_group_bytes > default_group_bytes) [[unlikely]]
@@ -64,6 +80,11 @@ void Stream::launch(const Function& function, const Geometry& geometry, device::
 
 void Stream::post(const Function& dispatcher, device::Parcel& parcel) {
   device::Envelope& envelope = parcel.envelope;
+  if (is_aside()) {
+    // The ring would overtake what is on this stream.
+    envelope.last = 1;
+    return launch_dispatcher(dispatcher, parcel);
+  }
   if (resident_ == dispatcher.handle || (resident_ != 0 && envelope.slot == 0)) {
     const bool leave_after = envelope.last != 0;
     envelope.last = leave_after || --envelopes_left_ == 0;
@@ -73,6 +94,10 @@ void Stream::post(const Function& dispatcher, device::Parcel& parcel) {
     envelope.last = leave_after;
   }
   start_dispatcher(dispatcher, parcel);
+}
+
+void Stream::launch_dispatcher(const Function& dispatcher, device::Parcel& parcel) {
+  launch(dispatcher, {.lanes = {device::warp_lanes, device::dispatcher_warps, 1}}, parcel);
 }
 
 void Stream::start_dispatcher(const Function& dispatcher, device::Parcel& parcel) {
@@ -88,7 +113,7 @@ void Stream::start_dispatcher(const Function& dispatcher, device::Parcel& parcel
   if (!may_reside()) parcel.envelope.last = 1;
   parcel.next_stamp = ring_.open();
   parcel.linger_nanoseconds = linger_nanoseconds;
-  launch(dispatcher, {.lanes = {device::warp_lanes, device::dispatcher_warps, 1}}, parcel);
+  launch_dispatcher(dispatcher, parcel);
   if (parcel.envelope.last != 0) return;
   resident_ = dispatcher.handle;
   envelopes_left_ = envelopes_per_life;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <memory>
 #include <span>
 #include <utility>
@@ -18,15 +19,21 @@ struct Geometry {
   std::uint32_t dynamic_group_bytes = 0;
 };
 
-/// A CUDA stream at whose tail a resident dispatcher may be waiting. Envelopes reach that through the ring, and all
-/// other work tells it to leave and lines up behind it, so the two ways of submitting keep one order. One thread at a
-/// time uses it, apart from `reached` and `unordered_handle`.
+/// A CUDA stream at whose tail a resident dispatcher may be waiting. Envelopes reach that through the ring. Other work
+/// tells it to leave and lines up behind it, so the two ways of submitting keep one order; or, where everything earlier
+/// is complete, steps aside to a second stream and lets it stay. One thread at a time uses it, apart from `reached`,
+/// `unordered_handle` and `synchronize`.
 class Stream {
  public:
   Stream(const Context& context, ResidencePolicy& policy, Queue& queue);
 
-  /// Starts a submission.
-  Ticket next_ticket() { return ++ticket_; }
+  /// Starts a submission. `is_idle`: nothing that came before is left to wait for.
+  Ticket next_ticket(bool is_idle) {
+    if (is_aside()) is_idle ? current_.store(main_.get(), std::memory_order_release) : dismiss_dispatcher();
+    return ++ticket_;
+  }
+  /// For a submission that began idle, and has submitted nothing yet.
+  void step_aside();
   Ticket last_ticket() const { return ticket_; }
   Ticket reached() const { return load_acquire(mailbox_->reached); }
   device::Mailbox* mailbox() const { return mailbox_.get(); }
@@ -34,10 +41,13 @@ class Stream {
 
   /// For work that is to come after everything so far.
   StreamHandle handle() {
-    dismiss_dispatcher();
-    return stream_.get();
+    if (!is_aside()) dismiss_dispatcher();
+    return unordered_handle();
   }
-  StreamHandle unordered_handle() const { return stream_.get(); }
+  /// The stream that holds whatever has yet to report.
+  StreamHandle unordered_handle() const { return current_.load(std::memory_order_acquire); }
+  /// Waits until no kernel is left on the GPU.
+  void synchronize() const;
 
   void launch(const Function& function, const Geometry& geometry, std::span<const std::byte> arguments);
   /// Launches a kernel that takes a parcel.
@@ -76,10 +86,16 @@ class Stream {
   static Owned<device::Mailbox> create_mailbox();
   static Owned<device::Tally> create_tally(StreamHandle stream);
 
+  bool is_aside() const { return unordered_handle() != main_.get(); }
+  void launch_dispatcher(const Function& dispatcher, device::Parcel& parcel);
   void start_dispatcher(const Function& dispatcher, device::Parcel& parcel);
 
+  const Context& context_;
   ResidencePolicy& policy_;
-  Owned<CUstream_st> stream_;
+  Owned<CUstream_st> main_;
+  Owned<CUstream_st> side_;  ///< Made when first needed, since streams share a few of the hardware's queues.
+  std::atomic<bool> has_side_ = false;
+  std::atomic<StreamHandle> current_;
   Owned<device::Mailbox> mailbox_;
   Owned<device::Tally> tally_;
   Ring ring_;

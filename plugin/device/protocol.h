@@ -86,8 +86,9 @@ inline constexpr uint32_t dispatcher_warps = 9;
 
 /// The parameter of the kernel for moves that are too many or too large for an envelope. Block (x, y) takes slice y of
 /// move x.
-struct MoveList {
-  static constexpr uint32_t capacity = 168;
+template <uint32_t move_count>
+struct MoveListOf {
+  static constexpr uint32_t capacity = move_count;
   static constexpr uint32_t block_warps = 8;
   static constexpr uint32_t slice_bytes = 8192;
 
@@ -96,6 +97,9 @@ struct MoveList {
   uint64_t ticket;  ///< 0: report nothing.
   Move moves[capacity];
 };
+using MoveList = MoveListOf<168>;
+/// The start of the other. A launch takes microseconds longer for a parameter of that size.
+using ShortMoveList = MoveListOf<8>;
 
 /// The arguments of one of GCC's regions on our runtime. Warp 0 of a block is the team's initial thread, and the
 /// others are the workers of its parallel regions.

@@ -24,6 +24,7 @@ void launch(const Region& region, LaunchRequest request, void* const* args, void
     // libgomp applies these itself only if it was shown an image's ICVs.
     device.initial_icvs.apply_to(request);
 
+    copies_since_launch = 0;
     Session session(device.core);
     session.launch(*region.kernel, request);
     if (task == nullptr)

@@ -14,6 +14,8 @@ namespace doorbell::gomp {
 namespace {
 
 constexpr int the_host = -1;
+/// A thread that launches kernels is better off with a queue of its own.
+constexpr std::size_t max_copies_of_a_region = 8;
 
 /// Runs one operation to completion.
 template <class Operation>
@@ -24,6 +26,7 @@ void perform(PluginDevice& device, Operation&& operation) {
   const bool bypass = device.serves_reverse_offload.load(std::memory_order_relaxed);
   if (bypass) device.core.backend().await_foreign_work();
   Session session(device.core, bypass ? Session::Urgency::bypass : Session::Urgency::in_order);
+  if (++copies_since_launch > max_copies_of_a_region) session.take_turns();
   operation(session);
   session.run();
 }

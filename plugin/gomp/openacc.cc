@@ -27,6 +27,7 @@ Geometry asked_geometry(const unsigned* dimensions) {
 void submit(PluginDevice& device, const Kernel& kernel, const LaunchRequest& request, AsyncQueue* queue) {
   if (queue != nullptr) return queue->launch(kernel, request);
   device.follow_queues();
+  copies_since_launch = 0;
   Session session(device.core);
   session.launch(kernel, request);
   session.run();

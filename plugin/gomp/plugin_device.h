@@ -50,4 +50,6 @@ struct PluginDevice {
 /// Filled when libgomp counts the devices.
 inline std::span<PluginDevice* const> plugin_devices;
 
+inline thread_local constinit std::size_t copies_since_launch = 0;
+
 }  // namespace doorbell::gomp

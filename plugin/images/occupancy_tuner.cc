@@ -7,9 +7,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The first is the yardstick. If the second is no better than that, the others are not tried.
-constexpr std::array<std::uint32_t, 4> limits = {0, 24, 32, 16};
+/// The first is the yardstick. If the second is no better than that, the others are not tried, and the last only if
+/// the third is no better either.
+constexpr std::array<std::uint32_t, 4> limits = {0, 24, 16, 32};
 constexpr unsigned yardstick_samples = 6;
+/// Equal times are less likely to be chance, and each sample costs more, once they add up to this.
+constexpr auto ample_yardstick = 2ms;
 constexpr unsigned trial_samples = 2;
 constexpr unsigned max_unsteady_samples = 16;
 constexpr auto shortest_worth_tuning = 40us;
@@ -40,7 +43,8 @@ void OccupancyTuner::finish() {
     samples_ = 0;
   }
   fastest_ = samples_++ == 0 ? time : std::min(fastest_, time);
-  if (samples_ == (trial_ == 0 ? yardstick_samples : trial_samples)) conclude_trial(fastest_);
+  const bool is_enough = trial_ != 0 || samples_ == yardstick_samples || samples_ * fastest_ >= ample_yardstick;
+  if (samples_ >= trial_samples && is_enough) conclude_trial(fastest_);
   state_ = trial_ == limits.size() || unsteady_samples_ == max_unsteady_samples ? State::settled : State::ready;
 }
 
@@ -50,7 +54,7 @@ void OccupancyTuner::conclude_trial(Clock::duration time) {
     best_time_ = time;
     best_limit_ = limits[trial_];
   }
-  const bool goes_on = trial_ == 0 ? time >= shortest_worth_tuning : is_better || trial_ > 1;
+  const bool goes_on = trial_ == 0 ? time >= shortest_worth_tuning : is_better == (trial_ == 1);
   trial_ = goes_on ? trial_ + 1 : limits.size();
   samples_ = 0;
 }

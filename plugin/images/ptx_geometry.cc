@@ -19,6 +19,8 @@ constexpr std::uint64_t max_waves = 16;
 constexpr std::uint64_t min_rounds_per_extra_team = 8;
 
 constexpr std::uint64_t solo_warps = 8;
+/// A device with this many multiprocessors hardly misses one that is left to a resident dispatcher.
+constexpr std::uint32_t many_units = 64;
 
 std::uint64_t divide_up(std::uint64_t value, std::uint64_t divisor) { return (value + divisor - 1) / divisor; }
 
@@ -77,10 +79,10 @@ PtxGeometry solo_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, co
   warps = std::min<std::uint64_t>(warps, limits.max_warps());
   const std::uint64_t width = bound != 0 ? std::min(bound, warps * warp_lanes) : warps * warp_lanes;
   const std::uint64_t rounds = std::max<std::uint64_t>(divide_up(trips, width), 1);
-  std::uint64_t most = limits.resident_blocks(warps);
+  std::uint64_t most = limits.blocks_beside_dispatcher(warps);
   if (request.teams > 0) most = std::min<std::uint64_t>(most, request.teams);
   return {static_cast<std::uint32_t>(divide_up(rounds, divide_up(rounds, most))), static_cast<std::uint32_t>(warps),
-          !known && bound == 0};
+          !known && bound == 0, trips <= plan.brief_trip_count && bound == 0};
 }
 
 }  // namespace
@@ -107,6 +109,11 @@ std::uint32_t PtxLimits::resident_blocks(std::uint32_t warps, std::uint32_t dyna
   return std::max(per_unit, 1U) * device.compute_units;
 }
 
+std::uint32_t PtxLimits::blocks_beside_dispatcher(std::uint32_t warps) const {
+  const std::uint32_t blocks = resident_blocks(warps);
+  return device.compute_units >= many_units ? blocks - blocks / device.compute_units : blocks;
+}
+
 std::uint32_t preferred_workers(const PtxLimits& limits, const ptx::LeanPlan& plan) {
   if (plan.teams_are_lanes) return widest_solo_block(limits);
   if (!plan.scales_freely || plan.grain == ptx::LeanPlan::Grain::team || !enabled(Optimisation::geometry))
@@ -126,7 +133,7 @@ PtxGeometry lean_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, co
   if (plan.teams_are_lanes) return solo_geometry(limits, plan, request, preferred);
   const std::uint32_t workers = lean_workers(limits, plan, request, preferred);
   return {static_cast<std::uint32_t>(std::min<std::uint64_t>(lean_teams(limits, plan, request, workers), INT32_MAX)),
-          workers + 1};
+          workers + 1, false, !plan.has_parallel || workers + 1 == device::dispatcher_warps};
 }
 
 PtxGeometry limited_geometry(const PtxLimits& limits, const ptx::LeanPlan& plan, std::uint32_t workers_per_unit) {
@@ -165,9 +172,7 @@ std::array<std::uint32_t, 3> openacc_ptx_geometry(const PtxLimits& limits, std::
         "most {} workers, or vector_length({})",
         workers, vector, limits.function.name, max_long_vectors, warp_lanes);
 
-  // Twice the warps that the device holds, so that gangs with little to do leave no unit idle.
-  const std::uint32_t warps = divide_up(workers * vector, warp_lanes);
-  if (gangs == 0) gangs = 2 * limits.resident_blocks(warps) * warps;
+  if (gangs == 0) gangs = limits.blocks_beside_dispatcher(divide_up(workers * vector, warp_lanes));
   return dimensions;
 }
 

@@ -15,6 +15,7 @@ struct PtxGeometry {
   std::uint32_t teams = 1;
   std::uint32_t warps = 1;
   bool interleaves_warps = false;  ///< As in device::RegionArguments.
+  bool suits_dispatcher = false;   ///< Its one block would do as well.
 };
 
 struct PtxLimits {
@@ -23,6 +24,8 @@ struct PtxLimits {
 
   /// The blocks that the whole device holds at once.
   std::uint32_t resident_blocks(std::uint32_t warps, std::uint32_t dynamic_group_bytes = 0) const;
+  /// The same less one multiprocessor, where that is a small part of it.
+  std::uint32_t blocks_beside_dispatcher(std::uint32_t warps) const;
   std::uint32_t max_warps() const;
 };
 

@@ -18,7 +18,7 @@ std::size_t unbounded_stack_bytes() { return round_up(settings().stack_bytes, 16
 
 DeviceAddress table_on_device(const LaunchRequest& request, LaunchResources& resources) {
   if (request.argument_table != 0 || request.arguments.empty()) return request.argument_table;
-  return resources.upload(std::as_bytes(request.arguments), alignof(std::uint64_t));
+  return resources.upload_table(request.arguments);
 }
 
 }  // namespace
@@ -68,8 +68,7 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
       request.teams == LaunchRequest::any && request.thread_limit == LaunchRequest::any &&
       enabled(Optimisation::geometry))
     if (const std::uint32_t limit = tuner_.limit_for(dispatch)) geometry = limited_geometry(limits(), lean, limit);
-  if (lean.dispatcher_slot != 0 && image_.dispatcher &&
-      (!lean.has_parallel || geometry.warps == device::dispatcher_warps)) {
+  if (lean.dispatcher_slot != 0 && image_.dispatcher && geometry.suits_dispatcher) {
     dispatch.dispatcher = &*image_.dispatcher;
     dispatch.dispatcher_slot = lean.dispatcher_slot;
   }

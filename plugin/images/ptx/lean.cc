@@ -23,6 +23,8 @@ constexpr std::size_t max_lane_stack_bytes = 2048;
 constexpr std::size_t inlining_budget = 3000;
 
 constexpr unsigned registers_at_full_occupancy = 32;
+/// Left to itself the driver keeps to those, and waits for each load of an unrolled loop before it starts the next.
+constexpr unsigned registers_for_early_loads = 64;
 
 /// A kernel this small is bound by how many warps wait on them at once, and fits the fewest
 /// registers, though the driver would take more. A callee, such as the driver's own for a quotient, might not.
@@ -71,6 +73,21 @@ std::optional<std::string> main_function(Program& program, const std::string& ke
   return main;
 }
 
+using Case = std::pair<std::uint32_t, Body>;
+
+/// A binary search, since a dispatcher may have hundreds. One of them is sure to match.
+void append_cases(Body& body, std::span<const Case> cases) {
+  if (cases.size() <= 1) {
+    if (!cases.empty()) append(body, cases[0].second);
+    return append(body, statements("ret;"));
+  }
+  const std::span<const Case> upper = cases.subspan(cases.size() / 2);
+  append(body, statements("setp.ge.u32 %is,%case,{0}; @%is bra $from{0};", upper[0].first));
+  append_cases(body, cases.first(cases.size() / 2));
+  append(body, statements("$from{}:", upper[0].first));
+  append_cases(body, upper);
+}
+
 /// A function of the same type as `declaration` that passes its other arguments to `cases[first argument]`.
 Definition make_switch(const Definition& declaration, std::string name, const std::map<std::uint32_t, Body>& cases) {
   Definition function = declaration;
@@ -80,12 +97,7 @@ Definition make_switch(const Definition& declaration, std::string name, const st
                              function.parameters.at(0).name);
   if (function.parameters.size() > 1)
     append(function.body, statements("ld.param.u64 %data,[{}];", function.parameters[1].name));
-  for (const auto& [number, action] : cases) {
-    append(function.body, statements("setp.ne.u32 %is,%case,{0}; @%is bra $not{0};", number));
-    append(function.body, action);
-    append(function.body, statements("ret; $not{}:", number));
-  }
-  append(function.body, statements("ret;"));
+  append_cases(function.body, std::vector<Case>(cases.begin(), cases.end()));
   return function;
 }
 
@@ -201,6 +213,7 @@ bool LeanBuilder::try_solo(KernelPlan& plan, const std::string& main, const Need
                        .scales_freely = true,
                        .trip_count = trip_count_of(program_.at(main).body),
                        .read_only_arguments = read_only_arguments(teams.body)};
+  if (plan.lean->trip_count) plan.lean->brief_trip_count = brief_trip_count(teams.body);
   return true;
 }
 
@@ -290,7 +303,8 @@ bool LeanBuilder::add_dispatcher(std::vector<KernelPlan>& plans) {
   std::map<std::uint32_t, Body> cases;
   for (KernelPlan& plan : plans) {
     // The driver prints only once a kernel has ended.
-    if (!plan.lean || plan.lean->has_teams || plan.prints || cases.size() == UINT16_MAX) continue;
+    if (!plan.lean || plan.prints || cases.size() == UINT16_MAX) continue;
+    if (plan.lean->has_teams && plan.lean->brief_trip_count == 0) continue;
     plan.lean->dispatcher_slot = cases.size() + 1;
     cases[plan.lean->dispatcher_slot] = {make_call(program_.at(team_function(plan.name)), {""})};
   }
@@ -312,8 +326,9 @@ void LeanBuilder::flatten(const KernelPlan& plan) {
   keep_storing_loops_rolled(team);
   // One team is not short of registers, and the dispatcher needs the function as it is anyway.
   if (!plan.lean->has_teams) return;
-  if (!plan.lean->teams_are_lanes && is_light(team))
-    program_.at(kernel).text = fmt::format(".maxnreg {}", registers_at_full_occupancy);
+  if (is_light(team) && (!plan.lean->teams_are_lanes || has_reading_loop(team)))
+    program_.at(kernel).text = fmt::format(
+        ".maxnreg {}", plan.lean->teams_are_lanes ? registers_for_early_loads : registers_at_full_occupancy);
   inline_calls(program_, program_.at(kernel), 0, glue_);
 }
 

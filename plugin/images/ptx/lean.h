@@ -24,7 +24,7 @@ class LeanBuilder {
   /// Replaces the kernel and fills in `plan.lean`, or gives `plan.obstacle`.
   void convert(KernelPlan& plan);
 
-  /// Adds a resident dispatcher for those that need only one team. False if there are none.
+  /// Adds a resident dispatcher for those that may need only one block. False if there are none.
   bool add_dispatcher(std::vector<KernelPlan>& plans);
 
   /// Turns a converted kernel into as few functions as is worthwhile.

@@ -14,6 +14,27 @@ bool is_declaration(const Statement& statement) {
          (statement.name.starts_with(".reg") || statement.name.starts_with(".local"));
 }
 
+/// A loop with no label inside it.
+struct PlainLoop {
+  std::size_t label = 0;
+  bool loads = false;
+  bool stores = false;
+};
+
+std::vector<PlainLoop> plain_loops(const Body& body) {
+  std::vector<PlainLoop> loops;
+  PlainLoop loop;
+  for (std::size_t index = 0; index < body.size(); ++index) {
+    const Statement& statement = body[index];
+    if (statement.kind == Statement::Kind::label) loop = {.label = index};
+    const bool is_shared = statement.name.find(".shared") != std::string::npos;
+    loop.loads |= statement.operation() == "ld" && !is_shared;
+    loop.stores |= statement.operation() == "st" && !is_shared;
+    if (statement.operation() == "bra" && statement.operands.at(0) == body[loop.label].name) loops.push_back(loop);
+  }
+  return loops;
+}
+
 }  // namespace
 
 void replace_divisions(Program& program, Body& body) {
@@ -89,19 +110,13 @@ Body rolled(const Statement& label) { return statements("{}: .pragma \"nounroll\
 
 void keep_storing_loops_rolled(Body& body) {
   Edits edits;
-  std::size_t label = 0;
-  bool stores = false;
-  for (std::size_t index = 0; index < body.size(); ++index) {
-    const Statement& statement = body[index];
-    if (statement.kind == Statement::Kind::label) {
-      label = index;
-      stores = false;
-    }
-    stores |= statement.operation() == "st" && !statement.name.starts_with("st.shared");
-    if (stores && statement.operation() == "bra" && statement.operands.at(0) == body[label].name)
-      edits.replace(label, rolled(body[label]));
-  }
+  for (const PlainLoop& loop : plain_loops(body))
+    if (loop.stores) edits.replace(loop.label, rolled(body[loop.label]));
   edits.apply(body);
+}
+
+bool has_reading_loop(const Body& body) {
+  return std::ranges::any_of(plain_loops(body), [](const PlainLoop& loop) { return loop.loads && !loop.stores; });
 }
 
 }  // namespace doorbell::ptx

@@ -15,6 +15,9 @@ void save_stack_in_register(Body& body);
 /// loops would only take more registers.
 void keep_storing_loops_rolled(Body& body);
 
+/// Whether some loop without branches loads and does not store.
+bool has_reading_loop(const Body& body);
+
 /// Drops the arithmetic and the loads whose results nothing needs, from a body without inner blocks.
 void remove_unused(Body& body);
 

@@ -29,6 +29,8 @@ struct LeanPlan {
   std::optional<TripCount> trip_count;
   std::uint32_t read_only_arguments = 0;  ///< As for a Kernel.
 
+  /// Where teams are lanes: one block ends a loop this short before a launch of many would.
+  std::uint32_t brief_trip_count = 0;
   std::uint32_t dispatcher_slot = 0;  ///< 0: the resident dispatcher cannot run it.
 };
 

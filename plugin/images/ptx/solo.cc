@@ -87,6 +87,27 @@ bool only_first_lane_works(const Body& body, const Declarations& declarations, c
   return second && first.decision(branch) != second;
 }
 
+/// Whether a team has a loop of the program's. The rest retry a merge, or are the empty remains of a butterfly.
+bool loops_over_work(const Body& main) {
+  const Flow flow(main);
+  const auto takes_next_team = [](const Statement& each) {
+    return each.has_result() && each.operands[0] == "%solo_team";
+  };
+  bool retries = false;
+  bool computes = false;
+  bool is_looping = false;
+  for (std::size_t index = 0; index < main.size(); ++index) {
+    const Statement& statement = main[index];
+    if (is_looping || statement.kind == Statement::Kind::label) is_looping = flow.in_loop(index, takes_next_team);
+    const std::string_view op = statement.operation();
+    if (!is_looping) continue;
+    if (op == "ld" || op == "st" || op == "red" || statement.kind == Statement::Kind::call) return true;
+    retries |= statement.name.starts_with("atom.cas");
+    computes |= !op.empty() && op != "mov" && op != "bra" && op != "setp" && statement.name != "add.u32";
+  }
+  return computes && !retries;
+}
+
 }  // namespace
 
 bool make_body_solo(Definition& body) {
@@ -205,6 +226,29 @@ bool simplify_solo_teams(Definition& main, bool counts_with_sign) try {
 } catch (const Unsupported& error) {
   log(LogLevel::debug, "{} keeps its teams: {}", main.name, error.what());
   return false;
+}
+
+std::uint32_t brief_trip_count(const Body& main) {
+  constexpr unsigned max_instructions = 250;
+  constexpr unsigned instructions_per_routine = 25;
+  // In cycles: what a launch takes more than an envelope, and what a round does besides its instructions.
+  constexpr unsigned launch_time = 6000;
+  constexpr unsigned memory_time = 300;
+  constexpr unsigned instruction_time = 5;
+
+  unsigned instructions = 0;
+  for (const Statement& statement : main) {
+    const std::string_view op = statement.operation();
+    const bool is_call = statement.kind == Statement::Kind::call;
+    if (is_call && !is_ours(statement.name)) return 0;
+    if (is_call || op == "div" || op == "rem" || op == "sqrt" || op == "rcp")
+      instructions += instructions_per_routine;
+    else if (!op.empty() && op != "mov" && op != "cvt" && op != "bra")
+      ++instructions;
+  }
+  if (instructions > max_instructions || loops_over_work(main)) return 0;
+  const unsigned rounds = 1 + launch_time / (memory_time + instructions * instruction_time);
+  return rounds * device::dispatcher_warps * device::warp_lanes;
 }
 
 }  // namespace doorbell::ptx

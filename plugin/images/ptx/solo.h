@@ -18,4 +18,7 @@ std::optional<bool> loop_over_solo_teams(Program& program, Definition& main);
 /// Simplifies that function, once the body is inlined. False if it must not or should not be used after all.
 bool simplify_solo_teams(Definition& main, bool counts_with_sign);
 
+/// For the simplified function, LeanPlan::brief_trip_count. 0 if nothing bounds the time that an iteration takes.
+std::uint32_t brief_trip_count(const Body& main);
+
 }  // namespace doorbell::ptx

@@ -70,6 +70,27 @@ TEST(Session, SteadyStateTouchesNeitherTheHeapNorTheDriversAllocator) {
   EXPECT_EQ(value, 310);
 }
 
+TEST(Session, ATableThatItsQueueHasIsNotSentAgain) {
+  Rig rig;
+  std::uint64_t seen = 0;
+  TestKernel kernel([&](std::uint64_t table) { seen = *pointer_to<std::uint64_t>(table); });
+  kernel.on_prepare = [](std::uint64_t& argument, LaunchResources& resources, KernelDispatch& /*dispatch*/) {
+    argument = resources.upload_table({&argument, 1});
+  };
+  const auto transfers_for = [&](std::uint64_t word) {
+    const std::size_t before = rig.probe.transfers_in;
+    kernel.run_on(rig.device, word);
+    EXPECT_EQ(seen, word);
+    return rig.probe.transfers_in - before;
+  };
+  EXPECT_EQ(transfers_for(7), 1U);
+  EXPECT_EQ(transfers_for(7), 0U);
+  for (std::uint64_t word = 0; word < 1000; ++word) transfers_for(word % 300);
+  transfers_for(7);
+  rig.device.trim();
+  EXPECT_EQ(transfers_for(7), 1U);
+}
+
 /// Applies each operation to the device and, at once, to a copy of it on the host.
 class ModelledSessions {
  public:

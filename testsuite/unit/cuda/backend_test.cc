@@ -151,12 +151,35 @@ TEST_F(Cuda, BatchesOfEveryShapeKeepTheirOrderAroundTheDispatcher) {
       queue = next;
     }
     ticket = queue->submit({.in = in, .dispatch = shape == 0 ? nullptr : &dispatch, .out = out});
+    if (random() % 3 == 0) wait(*queue, ticket);
     if (number < batches / 2) std::this_thread::sleep_for(std::chrono::microseconds(random() % 20));
   }
   wait(*queue, ticket);
   gpu.backend->quiesce();
   for (std::size_t number = 0; number < batches; ++number)
     ASSERT_TRUE(std::equal(results[number].begin(), results[number].end(), &source[number])) << "batch " << number;
+}
+
+TEST_F(Cuda, OnlyAKernelThatNeedsTheWholeGpuSendsTheDispatcherAway) {
+  stand_in::let_dispatchers_linger();
+  const Started gpu;
+  const Function plain = gpu.module->function("plain").value();
+  int values[2] = {};
+  const Transfer transfer{address_of(&values[1]), address_of(&values[0]), sizeof(int)};
+  const auto launches_of_a_copy_after = [&](std::uint32_t groups) {
+    KernelDispatch dispatch;
+    dispatch.function = &plain;
+    dispatch.groups[0] = groups;
+    wait(*gpu.queue, gpu.queue->submit({.in = {}, .dispatch = &dispatch, .out = {}}));
+    const long before = stand_in::counts().launches;
+    ++values[0];
+    wait(*gpu.queue, gpu.queue->submit({.in = {&transfer, 1}, .out = {}}));
+    EXPECT_EQ(values[1], values[0]);
+    return stand_in::counts().launches - before;
+  };
+  EXPECT_EQ(launches_of_a_copy_after(3), 1);
+  EXPECT_EQ(launches_of_a_copy_after(3), 0);
+  EXPECT_EQ(launches_of_a_copy_after(4), 1);
 }
 
 TEST_F(Cuda, AnEnvelopeTimesItselfAndOtherWorkIsTimedBetweenTwo) {
@@ -195,9 +218,17 @@ TEST_F(Cuda, OnASharedGpuCopiesGoByTheCopyEngine) {
   while (!gpu.queue->wants_idle_for_copies()) wait(*gpu.queue, copy());
 
   const long launches = stand_in::counts().launches;
-  source.back() = 2;
+  std::ranges::fill(source, 77);
   EXPECT_TRUE(gpu.queue->reached(copy()));
   EXPECT_EQ(on_device, source);
+  for (const std::size_t bytes : {1, 2, 3, 8, 1001}) {
+    std::ranges::fill(source, bytes % 256);
+    const std::uint8_t beyond = on_device[bytes];
+    wait(*gpu.queue,
+         gpu.queue->copy({address_of(on_device.data()), address_of(source.data()), bytes}, Route::to_device));
+    EXPECT_THAT(std::vector(on_device.begin(), on_device.begin() + bytes), testing::Each(source[0]));
+    EXPECT_EQ(on_device[bytes], beyond);
+  }
   EXPECT_EQ(stand_in::counts().launches, launches);
 }
 

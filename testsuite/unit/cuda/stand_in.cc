@@ -26,7 +26,7 @@ struct {
   std::atomic<const char*> failed_call;
   std::atomic<int> devices = 1, context_number = 1;
   std::atomic<ComputeMode> mode;
-  std::atomic<bool> faulted, is_shared, default_stream_busy;
+  std::atomic<bool> faulted, is_shared, default_stream_busy, lingers;
 } state;
 
 thread_local ContextHandle current_context = nullptr;
@@ -141,7 +141,7 @@ Counts counts() { return {state.calls, state.live_objects, state.launches, state
 
 void reset(int devices) {
   state.devices = devices;
-  state.faulted = state.is_shared = state.default_stream_busy = false;
+  state.faulted = state.is_shared = state.default_stream_busy = state.lingers = false;
   state.mode = ComputeMode::shared;
   current_context = nullptr;
   state.failing_call = 0;
@@ -153,6 +153,7 @@ std::string failed_call() { return state.failed_call != nullptr ? state.failed_c
 void lend_exclusively() { state.mode = ComputeMode::exclusive_process; }
 void occupy_default_stream() { state.default_stream_busy = true; }
 void share_gpu() { state.is_shared = true; }
+void let_dispatchers_linger() { state.lingers = true; }
 bool default_stream_is_busy() { return state.default_stream_busy; }
 
 }  // namespace doorbell::stand_in
@@ -280,8 +281,12 @@ ENTRY cuLaunchKernel(const std::string* name, unsigned x, unsigned y, unsigned, 
     work = [] { state.faulted = true; };
   else if (bytes == sizeof(device::MoveList))
     work = [=, list = *static_cast<const device::MoveList*>(extra[1])] { stand_in::move_all(list, x, y); };
+  else if (bytes == sizeof(device::ShortMoveList))
+    work = [=, list = *static_cast<const device::ShortMoveList*>(extra[1])] { stand_in::move_all(list, x, y); };
   else if (bytes == sizeof(device::Parcel))
-    work = [resides = name->starts_with("doorbell_"), parcel = *static_cast<const device::Parcel*>(extra[1])] {
+    work = [resides = name->starts_with("doorbell_"),
+            parcel = *static_cast<const device::Parcel*>(extra[1])]() mutable {
+      if (state.lingers) parcel.linger_nanoseconds = UINT32_MAX;
       stand_in::serve(parcel, resides);
     };
   if (state.is_shared)

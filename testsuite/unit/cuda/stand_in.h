@@ -31,5 +31,7 @@ DOORBELL_API void occupy_default_stream();
 DOORBELL_API bool default_stream_is_busy();
 /// Makes each kernel wait for a time slice, until the next reset.
 DOORBELL_API void share_gpu();
+/// Makes a dispatcher stay until it is told to leave, until the next reset.
+DOORBELL_API void let_dispatchers_linger();
 
 }  // namespace doorbell::stand_in

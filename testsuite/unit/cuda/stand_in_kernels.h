@@ -62,7 +62,8 @@ inline void serve(device::Parcel parcel, bool resides) {
   }
 }
 
-inline void move_all(const device::MoveList& list, unsigned count, unsigned slices) {
+template <class List>
+void move_all(const List& list, unsigned count, unsigned slices) {
   for (unsigned i = 0; i < count; ++i)
     std::memcpy(pointer_to(list.moves[i].to), pointer_to(list.moves[i].from),
                 std::min<std::size_t>(list.moves[i].bytes, std::size_t{slices} * device::MoveList::slice_bytes));

@@ -62,6 +62,15 @@ TEST_F(Geometry, TeamsThatQueueForALockAreFew) {
   EXPECT_EQ(for_trips(1 << 30).teams, 300);
 }
 
+TEST_F(Geometry, OnlyABriefLoopOfLanesSuitsTheDispatcher) {
+  plan_.teams_are_lanes = true;
+  plan_.brief_trip_count = 1000;
+  EXPECT_TRUE(for_trips(1000).suits_dispatcher);
+  EXPECT_FALSE(for_trips(1001).suits_dispatcher);
+  plan_.has_parallel = false;
+  EXPECT_FALSE(for_trips(1000, 64).suits_dispatcher);
+}
+
 TEST_F(Geometry, OpenAccRefusesWhatCannotBeLaunched) {
   const PtxLimits limits{device_, function_};
   EXPECT_EQ(openacc_ptx_geometry(limits, {5, 0, 0}), (std::array<std::uint32_t, 3>{5, 32, 32}));

@@ -9,6 +9,7 @@
 #include "plugin/images/ptx/collapse.h"
 #include "plugin/images/ptx/parser.h"
 #include "plugin/images/ptx/read_only.h"
+#include "plugin/images/ptx/solo.h"
 #include "plugin/images/ptx_needs.h"
 
 namespace doorbell::ptx {
@@ -174,16 +175,21 @@ TEST(Rewrite, GivesLanesThreadsOfTheirOwnOnlyIfTheyStrideOrAskForMany) {
   EXPECT_TRUE(asking(128));
 }
 
+/// Of `teams distribute parallel for`, with more code after the parallel region and inside it.
+Rewritten combined_loop(std::string_view after_fork, std::string_view in_body, int teams = 0) {
+  const std::string main = fmt::format(
+      "{} {} $team: {{ .param .u32 %v; .param .u32 %a; st.param.u32 [%a],{}; call (%v),GOMP_teams4,(%a,%a,%a,%a);"
+      "ld.param.u32 %more,[%v]; }} setp.eq.u32 %p,%more,0; @%p bra $done; {} setp.eq.u32 %p,%q,0; @%p bra $team;"
+      "st.u32 [%frame],%first; {} {} bra $team; $done:",
+      ".reg .u64 %frame, %sspprev;", frame(16), teams, schedule("omp_get_num_teams", "omp_get_team_num"),
+      fork_with("%frame", 0), after_fork);
+  const std::string body = fmt::format("{} ld.u32 %i,[%data]; {}", thread_schedule, in_body);
+  return rewritten(main, body);
+}
+
 TEST(Rewrite, MakesEachLaneATeamOnlyIfNoTeamDoesMoreThanItsShare) {
   const auto is_solo = [](std::string_view after_fork, std::string_view in_body = "", int teams = 0) {
-    const std::string main = fmt::format(
-        "{} {} $team: {{ .param .u32 %v; .param .u32 %a; st.param.u32 [%a],{}; call (%v),GOMP_teams4,(%a,%a,%a,%a);"
-        "ld.param.u32 %more,[%v]; }} setp.eq.u32 %p,%more,0; @%p bra $done; {} setp.eq.u32 %p,%q,0; @%p bra $team;"
-        "st.u32 [%frame],%first; {} {} bra $team; $done:",
-        ".reg .u64 %frame, %sspprev;", frame(16), teams, schedule("omp_get_num_teams", "omp_get_team_num"),
-        fork_with("%frame", 0), after_fork);
-    const std::string body = fmt::format("{} ld.u32 %i,[%data]; {}", thread_schedule, in_body);
-    return rewritten(main, body).kernels[0].lean.value().teams_are_lanes;
+    return combined_loop(after_fork, in_body, teams).kernels[0].lean.value().teams_are_lanes;
   };
   EXPECT_TRUE(is_solo(""));
   EXPECT_FALSE(is_solo("", "", 1));
@@ -192,6 +198,20 @@ TEST(Rewrite, MakesEachLaneATeamOnlyIfNoTeamDoesMoreThanItsShare) {
   const std::string_view write_back = "ld.u32 %x,[%frame+8]; st.u32 [%table],%x;";
   EXPECT_TRUE(is_solo(write_back));
   EXPECT_FALSE(is_solo(write_back, "@%p bra $skip; st.u32 [%data+8],%i; $skip:"));
+}
+
+constexpr std::string_view summing_loop =
+    "@%p bra $skip; $sum: ld.u32 %x,[%at]; add.u32 %y,%y,%x; add.u64 %at,%at,4; setp.ne.u64 %p,%at,%end; @%p bra $sum;"
+    "st.u32 [%end],%y; $skip:";
+
+TEST(Rewrite, OnlyIterationsWithoutLoopsAreBrief) {
+  EXPECT_GE(brief_trip_count(statements("$team: add.u32 %solo_team,%solo_team,1; ld.u32 %x,[%at]; bra $team;")), 1000);
+  EXPECT_EQ(brief_trip_count(statements("$team: add.u32 %solo_team,%solo_team,1; {} bra $team;", summing_loop)), 0);
+}
+
+TEST(Rewrite, GivesALoopThatOnlyReadsRegistersForEarlyLoads) {
+  EXPECT_THAT(combined_loop("", summing_loop).text, testing::HasSubstr(".maxnreg 64"));
+  EXPECT_THAT(combined_loop("", "").text, testing::Not(testing::HasSubstr(".maxnreg 64")));
 }
 
 TEST(Rewrite, KnowsWhichArgumentsAreOnlyRead) {
