@@ -22,7 +22,8 @@ std::atomic<bool> has_failed = false;
 
 bool is_copy_kernel(const Dispatch& dispatch) {
   const std::optional<std::string> name = dispatch.kernel_name();
-  return !name || name->starts_with("doorbell_");
+  // GCC names a program's kernel after its function, with a suffix.
+  return !name || (name->starts_with("doorbell_") && name->find('.') == std::string::npos);
 }
 
 /// Runs after the program's exit handlers, which may still copy and unmap.

@@ -57,8 +57,9 @@ struct Holder {
   int* data;
 };
 
+/* The simulator knows our own copy kernels by this prefix, and must not take a program's for one. */
 #line 1001
-static void write_element(int* a, int index) {
+static void doorbell_write(int* a, int index) {
 #pragma omp target map(tofrom : a[1 : 9])
   a[index] = 1;
 }
@@ -179,11 +180,11 @@ int main(int argc, char** argv) {
   int a[N], indices[N];
   for (int i = 0; i < N; i++) a[i] = indices[i] = i;
 
-  if (is_case(argc, argv, "past-the-end")) write_element(a, 8 + argc);
+  if (is_case(argc, argv, "past-the-end")) doorbell_write(a, 8 + argc);
   if (is_case(argc, argv, "before-the-start")) read_element(a, argc - 2, 0);
   if (is_case(argc, argv, "far-outside")) {
 #pragma omp target data map(tofrom : x, indices)
-    write_element(a, 500 * argc);
+    doorbell_write(a, 500 * argc);
   }
   if (is_case(argc, argv, "long-copy"))
     omp_target_memcpy(omp_target_alloc(40, device), a, 44, 0, 0, device, omp_get_initial_device());
