@@ -16,6 +16,8 @@ AC_PROG_CXX
 AM_PROG_AS
 AM_PROG_AR
 LT_INIT([disable-static])
+# Libtool would put the prefix ahead of $ORIGIN, and a moved tree would then load whatever is installed there.
+hardcode_into_libs=no
 AC_LANG([C++])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
@@ -37,7 +39,7 @@ AC_ARG_WITH([tracy], [AS_HELP_STRING([--with-tracy=PREFIX], [support --trace=tra
   [AS_IF([test "$with_tracy" = yes], [with_tracy=/usr])], [with_tracy=no])
 AS_IF([test "$with_tracy" != no], [
   AC_SUBST([TRACY_CFLAGS], ["-idirafter $with_tracy/include/tracy -idirafter $with_tracy/include"])
-  AC_SUBST([TRACY_LIBS], ["-L$with_tracy/lib -R$with_tracy/lib -lTracyClient"])
+  AC_SUBST([TRACY_LIBS], ["-L$with_tracy/lib -Wl,-rpath,$with_tracy/lib -lTracyClient"])
   AS_IF([test ! -e "$with_tracy/include/tracy/tracy/TracyC.h" && test ! -e "$with_tracy/include/tracy/TracyC.h"],
     [AC_MSG_ERROR([$with_tracy lacks Tracy's headers (conda-forge: tracy-profiler-client)])])])
 AM_CONDITIONAL([HAVE_TRACY], [test "$with_tracy" != no])

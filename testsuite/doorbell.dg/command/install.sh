@@ -10,6 +10,8 @@ moved="$PWD/moved here"
 cp -a "${command%/bin/doorbell}" "$moved"
 expect 'make uninstall' 0 '' build uninstall
 expect 'leaves no file' 0 '^$' find destination ! -type d
+expect "its libraries take each other, and not another installation's" 0 'runpath: \[[$]ORIGIN\]' \
+  readelf -d "$moved/lib/doorbell/libdoorbell-gcc.so"
 
 PATH=${PATH#"$prefix/bin:"}
 export CUDA_VISIBLE_DEVICES=-1 ROCR_VISIBLE_DEVICES=0
