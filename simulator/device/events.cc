@@ -93,8 +93,11 @@ uint32_t Events::wait(std::span<kfd_event_data> events, bool for_all, uint32_t m
     return waiter.failed || seen >= (for_all ? events.size() : 1);
   };
   waiters_.push_back(&waiter);
-  // The value that means "for ever" comes to seven weeks, and ROCr waits again after a time-out.
-  const bool in_time = waiter.changed.wait_for(lock, std::chrono::milliseconds(milliseconds), over);
+  // Where two of ROCr's threads wait for one event, as they do while a queue is destroyed, one may take the wake-up
+  // that was meant for the other. After a time-out ROCr looks at its signals and waits again, so no wait here is long.
+  constexpr uint32_t longest_wait = 100;
+  const bool in_time =
+      waiter.changed.wait_for(lock, std::chrono::milliseconds(std::min(milliseconds, longest_wait)), over);
   std::erase(waiters_, &waiter);
   if (!in_time) return KFD_IOC_WAIT_RESULT_TIMEOUT;
   if (waiter.failed) return KFD_IOC_WAIT_RESULT_FAIL;

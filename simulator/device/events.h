@@ -25,7 +25,7 @@ class Events {
 
   void report_memory_fault(uint32_t gpu_id, const Fault& fault);
 
-  /// Returns one of the driver's KFD_IOC_WAIT_RESULT values.
+  /// Returns one of the driver's KFD_IOC_WAIT_RESULT values. It may time out early.
   uint32_t wait(std::span<kfd_event_data> events, bool for_all, uint32_t milliseconds);
 
  private:

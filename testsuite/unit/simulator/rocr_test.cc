@@ -6,6 +6,7 @@
 #include <hsa/amd_hsa_queue.h>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
+#include <linux/kfd_ioctl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "simulator/device/dispatch.h"
+#include "simulator/device/events.h"
 #include "simulator/driver/selection.h"
 
 namespace doorbell::sim {
@@ -313,6 +315,15 @@ TEST_F(Rocr, AsksForScratchMemoryAndGivesLargeBlocksBack) {
 TEST(Selection, NamesTheKnownTargets) {
   EXPECT_THAT([] { parse_targets("gfx906,gfx803"); },
               testing::ThrowsMessage<std::invalid_argument>(testing::StartsWith("'gfx803' is not one of gfx906, ")));
+}
+
+TEST(Events, AThreadWhoseWakeUpWasTakenDoesNotWaitForEver) {
+  Events events;
+  kfd_event_data event{};
+  event.event_id = events.create(KFD_IOC_EVENT_SIGNAL, true).value();
+  events.set(event.event_id);
+  EXPECT_EQ(events.wait({&event, 1}, false, UINT32_MAX), KFD_IOC_WAIT_RESULT_COMPLETE);
+  EXPECT_EQ(events.wait({&event, 1}, true, UINT32_MAX), KFD_IOC_WAIT_RESULT_TIMEOUT);
 }
 
 }  // namespace
