@@ -153,10 +153,9 @@ Angle<T> reduce(T x) {
   return {ordered_sum(sum.high, sum.low + second.low), k.whole};
 }
 
-/// The sine of x plus so many quarter turns.
+/// The sine of the angle plus so many quarter turns.
 template <class T>
-T sine(T x, int quarters) {
-  const Angle<T> angle = reduce(x);
+T sine(Angle<T> angle, int quarters) {
   const auto [r, r_low] = angle.rest;
   const T square = r * r;
   const Pair<T> near_one = ordered_sum(T{1}, -square / 2);
@@ -170,12 +169,19 @@ T sine(T x, int quarters) {
 
 template <class T>
 T sin(T x) {
-  return x == 0 ? x : sine(x, 0);
+  return x == 0 ? x : sine(reduce(x), 0);
 }
 
 template <class T>
 T cos(T x) {
-  return sine(x, 1);
+  return sine(reduce(x), 1);
+}
+
+template <class T>
+void sincos(T x, T* sin_x, T* cos_x) {
+  const Angle<T> angle = reduce(x);
+  *sin_x = x == 0 ? x : sine(angle, 0);
+  *cos_x = sine(angle, 1);
 }
 
 }  // namespace doorbell::device::elementary

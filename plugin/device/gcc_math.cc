@@ -32,3 +32,10 @@ DEFINE_ELEMENTARY(sin)
 
 extern "C" [[gnu::flatten]] double doorbell_math_pow(double x, double y) { return elementary::pow(x, y); }
 extern "C" [[gnu::flatten]] float doorbell_math_powf(float x, float y) { return elementary::pow(x, y); }
+
+extern "C" [[gnu::flatten]] void doorbell_math_sincos(double x, double* sin_x, double* cos_x) {
+  elementary::sincos(x, sin_x, cos_x);
+}
+extern "C" [[gnu::flatten]] void doorbell_math_sincosf(float x, float* sin_x, float* cos_x) {
+  elementary::sincos(x, sin_x, cos_x);
+}

@@ -7,6 +7,7 @@
 //   doorbell_gather_merge_OP_TYPE   the whole warp calls it, a lane with nothing to add passing null
 //   doorbell_block_merge_OP_TYPE    likewise the whole block
 //   doorbell_abreast_merge_OP_TYPE  any lanes call it, and most likely the whole warp
+// Sums of integers also have doorbell_abreast_fetch_add_TYPE, which gives the old value.
 #include "plugin/device/gcc_abi.h"
 
 namespace doorbell::device {
@@ -132,6 +133,40 @@ DEVICE_INLINE void merge_warp(Update<T> own, Merge merge) {
   if (lane() == 0 && all.address != nullptr) merge(all.address, all.value);
 }
 
+DEVICE_INLINE uint32_t rank_among(uint32_t lanes) { return __builtin_popcount(lanes & ((1U << lane()) - 1)); }
+
+/// Whether all of `lanes` have the same update, as they do when they count something.
+template <class T>
+DEVICE_INLINE bool are_alike(Update<T> own, uint32_t lanes) {
+  const uint32_t leader = __builtin_ctz(lanes);
+  const auto address = reinterpret_cast<uint64_t>(own.address);
+  const uint64_t common_address = from_lane(address, leader, lanes);
+  const T common_value = from_lane(own.value, leader, lanes);
+  return ballot(address == common_address && own.value == common_value && !__nvvm_isspacep_local(own.address), lanes) ==
+         lanes;
+}
+
+template <class Operation, class T, class Merge>
+DEVICE_INLINE void merge_some(Update<T> own, uint32_t lanes, Merge merge) {
+  if constexpr (__is_same(Operation, Add) && __is_integral(T)) {
+    if (are_alike(own, lanes)) {
+      if (rank_among(lanes) != 0) return;
+      own.value *= __builtin_popcount(lanes);
+    }
+  }
+  merge(own.address, own.value);
+}
+
+template <class T>
+DEVICE_INLINE T fetch_and_add(Update<T> own) {
+  const uint32_t lanes = lanes_here();
+  if (!are_alike(own, lanes)) return __atomic_fetch_add(own.address, own.value, __ATOMIC_RELAXED);
+  const uint32_t rank = rank_among(lanes);
+  const T first =
+      rank == 0 ? __atomic_fetch_add(own.address, own.value * __builtin_popcount(lanes), __ATOMIC_RELAXED) : 0;
+  return from_lane(first, __builtin_ctz(lanes), lanes) + own.value * rank;
+}
+
 DEFINE_SHARED DEVICE_SHARED Update<uint64_t> warp_updates[32];
 
 template <class Operation, class T, class Merge>
@@ -166,10 +201,10 @@ DEVICE_INLINE void merge_block(Update<T> own, Merge merge) {
     merge_block<Operation, Type>({address, value}, doorbell_lane_merge_##name);               \
   }                                                                                           \
   extern "C" void doorbell_abreast_merge_##name(Type* address, Type value) {                  \
-    if (whole_warp_is_here())                                                                 \
+    if (const uint32_t lanes = lanes_here(); lanes == all_lanes)                              \
       doorbell_gather_merge_##name(address, value);                                           \
     else                                                                                      \
-      doorbell_lane_merge_##name(address, value);                                             \
+      merge_some<Operation, Type>({address, value}, lanes, doorbell_lane_merge_##name);       \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -181,6 +216,13 @@ DEFINE_NATIVE_MERGE(add, u32, Add, uint32_t, "r")
 DEFINE_NATIVE_MERGE(add, u64, Add, uint64_t, "l")
 DEFINE_MERGE(add_f32, Add, float, merge_float_sum(address, value))
 DEFINE_NATIVE_MERGE(add, f64, Add, double, "d")
+
+extern "C" uint32_t doorbell_abreast_fetch_add_u32(uint32_t* address, uint32_t value) {
+  return fetch_and_add<uint32_t>({address, value});
+}
+extern "C" uint64_t doorbell_abreast_fetch_add_u64(uint64_t* address, uint64_t value) {
+  return fetch_and_add<uint64_t>({address, value});
+}
 
 DEFINE_MERGE(mul_f32, Multiply, float, merge_by_swapping<Multiply>(address, value))
 DEFINE_MERGE(mul_f64, Multiply, double, merge_by_swapping<Multiply>(address, value))

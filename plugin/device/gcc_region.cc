@@ -12,6 +12,7 @@ struct alignas(16) Stacks {
 // With external linkage, or Clang would declare each inside the function that uses it, which is then copied.
 DEFINE_SHARED DEVICE_SHARED Stacks shared_stacks;
 DEFINE_SHARED DEVICE_SHARED uint32_t elected;
+extern "C" DEVICE_SHARED Stacks doorbell_launched_stacks[];
 
 namespace {
 
@@ -69,8 +70,9 @@ void doorbell_region_slot(uint32_t slot);
 [[gnu::noinline]] void doorbell_run_team() {
   const RegionArguments& arguments = region_arguments();
   const uint64_t team_bytes = arguments.initial_stack_bytes + uint64_t{workers()} * arguments.worker_stack_bytes;
-  const uint64_t stacks = arguments.stacks != 0 ? arguments.stacks + block() * team_bytes
-                                                : reinterpret_cast<uint64_t>(generic(shared_stacks).bytes);
+  const Stacks& shared = generic(team_bytes <= sizeof(Stacks) ? shared_stacks : doorbell_launched_stacks[0]);
+  const uint64_t stacks =
+      arguments.stacks != 0 ? arguments.stacks + block() * team_bytes : reinterpret_cast<uint64_t>(shared.bytes);
   const uint64_t top = stacks + arguments.initial_stack_bytes + uint64_t{warp()} * arguments.worker_stack_bytes;
   __nvptx_stacks[warp()] = top;
   __nvptx_uni[warp()] = 0;

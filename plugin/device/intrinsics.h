@@ -32,21 +32,21 @@ DEVICE_INLINE void sync_block() {
 DEVICE_INLINE void fence_device() { asm volatile("membar.gl;" ::: "memory"); }
 DEVICE_INLINE void fence_system() { asm volatile("membar.sys;" ::: "memory"); }
 
-DEVICE_INLINE uint32_t from_lane(uint32_t value, uint32_t source) {
-  return __nvvm_shfl_sync_idx_i32(all_lanes, static_cast<int>(value), static_cast<int>(source), 31);
+DEVICE_INLINE uint32_t from_lane(uint32_t value, uint32_t source, uint32_t lanes = all_lanes) {
+  return __nvvm_shfl_sync_idx_i32(lanes, static_cast<int>(value), static_cast<int>(source), 31);
 }
 
-DEVICE_INLINE uint64_t from_lane(uint64_t value, uint32_t source) {
-  return uint64_t{from_lane(static_cast<uint32_t>(value >> 32), source)} << 32 |
-         from_lane(static_cast<uint32_t>(value), source);
+DEVICE_INLINE uint64_t from_lane(uint64_t value, uint32_t source, uint32_t lanes = all_lanes) {
+  return uint64_t{from_lane(static_cast<uint32_t>(value >> 32), source, lanes)} << 32 |
+         from_lane(static_cast<uint32_t>(value), source, lanes);
 }
 
-DEVICE_INLINE uint32_t ballot(bool vote) { return __nvvm_vote_ballot_sync(all_lanes, vote); }
+DEVICE_INLINE uint32_t ballot(bool vote, uint32_t lanes = all_lanes) { return __nvvm_vote_ballot_sync(lanes, vote); }
 
-DEVICE_INLINE bool whole_warp_is_here() {
+DEVICE_INLINE uint32_t lanes_here() {
   uint32_t here = 0;
   asm volatile("activemask.b32 %0;" : "=r"(here));
-  return here == all_lanes;
+  return here;
 }
 
 DEVICE_INLINE uint64_t nanoseconds() {

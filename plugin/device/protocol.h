@@ -110,7 +110,7 @@ struct RegionArguments {
   static constexpr uint32_t max_workers = 31;
 
   uint64_t table;   ///< 0: its words follow this structure.
-  uint64_t stacks;  ///< 0: they fit in shared memory.
+  uint64_t stacks;  ///< 0: they are in shared memory: the launch's own if they exceed `shared_stack_bytes`.
   uint32_t initial_stack_bytes;
   uint32_t worker_stack_bytes;
   uint32_t thread_limit;  ///< 0: none was asked for.

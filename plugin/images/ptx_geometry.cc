@@ -35,8 +35,9 @@ std::uint32_t lean_workers(const PtxLimits& limits, const ptx::LeanPlan& plan, c
 std::uint64_t lean_teams(const PtxLimits& limits, const ptx::LeanPlan& plan, const LaunchRequest& request,
                          std::uint32_t workers) {
   if (!plan.has_teams) return 1;
-  if (request.teams > 0) return request.teams;
   const std::uint64_t resident = limits.resident_blocks(workers + 1);
+  // A block goes on to further teams sooner than another would start.
+  if (request.teams > 0) return std::min<std::uint64_t>(request.teams, max_waves * resident);
   const std::uint64_t modest = std::min(resident, std::uint64_t{modest_teams_per_unit} * limits.device.compute_units);
   if (!plan.scales_freely || !enabled(Optimisation::geometry)) return modest;
 

@@ -13,6 +13,8 @@ constexpr std::size_t max_inline_table_words = 30;
 /// A queue's stacks stay within both, unless one team's alone need more.
 constexpr std::size_t max_stack_bytes = 512_MiB;
 constexpr std::size_t stack_share_of_memory = 32;
+/// Stacks, which hold the arrays that a team shares, go in shared memory if this many teams still fit.
+constexpr std::size_t min_teams_per_unit = 4;
 
 std::size_t unbounded_stack_bytes() { return round_up(settings().stack_bytes, 16); }
 
@@ -65,7 +67,7 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
   PtxGeometry geometry = lean_geometry(limits(), lean, request, preferred_workers_);
   const std::uint32_t resident_teams = lean.has_teams ? limits().resident_blocks(geometry.warps) : 1;
   if (lean.scales_freely && (lean.threads_are_lanes || lean.teams_are_lanes) && 2 * geometry.teams > resident_teams &&
-      request.teams == LaunchRequest::any && request.thread_limit == LaunchRequest::any &&
+      request.teams == LaunchRequest::any && (request.thread_limit == LaunchRequest::any || lean.teams_are_lanes) &&
       enabled(Optimisation::geometry))
     if (const std::uint32_t limit = tuner_.limit_for(dispatch)) geometry = limited_geometry(limits(), lean, limit);
   if (lean.dispatcher_slot != 0 && image_.dispatcher && geometry.suits_dispatcher) {
@@ -84,9 +86,13 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
   // The driver's `vprintf` reads its arguments from the stack, and does not promise to reach shared memory.
   const std::size_t team_bytes =
       arguments.initial_stack_bytes + std::size_t{geometry.warps - 1} * arguments.worker_stack_bytes;
-  if (team_bytes > device::RegionArguments::shared_stack_bytes || (plan_.prints && team_bytes != 0)) {
+  const std::size_t max_shared_bytes = lean.has_teams ? image_.device.group_bytes_per_unit / min_teams_per_unit : 0;
+  if (team_bytes > std::max<std::size_t>(max_shared_bytes, device::RegionArguments::shared_stack_bytes) ||
+      (plan_.prints && team_bytes != 0)) {
     geometry.teams = teams_with_stacks(geometry.teams, team_bytes);
     arguments.stacks = resources.workspace(geometry.teams * team_bytes);
+  } else if (team_bytes > device::RegionArguments::shared_stack_bytes) {
+    dispatch.dynamic_group_bytes = team_bytes;
   }
 
   const bool is_inline = request.argument_table == 0 && request.arguments.size() <= max_inline_table_words;

@@ -13,6 +13,8 @@ std::string name_of(const std::pair<std::string, std::int64_t>& place) {
   return fmt::format("%slot{}_{}", place.second, place.first.substr(1));
 }
 
+constexpr const char* part_name = "%slot_part";
+
 unsigned register_bits(unsigned bytes) { return std::max(32U, 8 * bytes); }
 
 }  // namespace
@@ -30,6 +32,19 @@ std::optional<std::string> FrameSlots::slot(const Place& place, unsigned bytes) 
   std::string name = name_of(place);
   declarations_.registers[name] = register_bits(bytes);
   return name;
+}
+
+// GCC stores neighbouring flags and characters together.
+std::optional<std::string> FrameSlots::extract(const Place& place, unsigned bytes, Body& moves) {
+  const auto next = sizes_.upper_bound(place);
+  if (next == sizes_.begin()) return std::nullopt;
+  const auto& [start, whole_bytes] = *std::prev(next);
+  const std::int64_t skipped = place.second - start.second;
+  if (start.first != place.first || whole_bytes > 4 || bytes >= whole_bytes || skipped + bytes > whole_bytes)
+    return std::nullopt;
+  declarations_.registers[part_name] = 32;
+  append(moves, statements("shr.u32 {},{},{};", part_name, name_of(start), 8 * skipped));
+  return part_name;
 }
 
 bool FrameSlots::convert_element(const Statement& access, const Place& place, const std::string& operand, Body& moves) {
@@ -51,7 +66,8 @@ bool FrameSlots::convert_element(const Statement& access, const Place& place, co
     const std::optional<std::string> high = slot({place.first, place.second + 4}, 4);
     return low && high && is_register(operand) && add("mov.b64", fmt::format("{{{},{}}}", *low, *high));
   }
-  const std::optional<std::string> whole = slot(place, bits / 8);
+  std::optional<std::string> whole = loads ? extract(place, bits / 8, moves) : std::nullopt;
+  if (!whole) whole = slot(place, bits / 8);
   if (!whole) return false;
   if (bits >= 32 && operand_bits == bits) return add(fmt::format("mov.{}", type), *whole);
   // Narrow integers are extended as they are loaded, and cut as they are stored.
@@ -79,7 +95,7 @@ bool FrameSlots::start_again() {
 }
 
 Body FrameSlots::declarations() const {
-  Body all;
+  Body all = statements(".reg .b32 {};", part_name);
   for (const auto& [place, bytes] : sizes_)
     append(all, statements(".reg .b{} {};", register_bits(bytes), name_of(place)));
   return all;

@@ -29,6 +29,8 @@ class FrameSlots {
   using Place = std::pair<std::string, std::int64_t>;
 
   std::optional<std::string> slot(const Place& place, unsigned bytes);
+  /// Nothing unless the bytes lie inside a wider slot. Adds a move that brings them to the bottom of a register.
+  std::optional<std::string> extract(const Place& place, unsigned bytes, Body& moves);
   bool convert_element(const Statement& access, const Place& place, const std::string& operand, Body& moves);
 
   Declarations& declarations_;

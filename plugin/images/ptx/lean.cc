@@ -4,6 +4,7 @@
 
 #include "plugin/core/settings.h"
 #include "plugin/images/ptx/collapse.h"
+#include "plugin/images/ptx/crowded_atomics.h"
 #include "plugin/images/ptx/inliner.h"
 #include "plugin/images/ptx/lanes.h"
 #include "plugin/images/ptx/peephole.h"
@@ -11,6 +12,7 @@
 #include "plugin/images/ptx/read_only.h"
 #include "plugin/images/ptx/schedule.h"
 #include "plugin/images/ptx/solo.h"
+#include "plugin/images/ptx/unroll.h"
 #include "plugin/images/ptx/visibility.h"
 #include "plugin/images/ptx/write_backs.h"
 
@@ -18,7 +20,7 @@ namespace doorbell::ptx {
 namespace {
 
 /// Each of some 270,000 lanes gets this much memory set aside.
-constexpr std::size_t max_lane_stack_bytes = 2048;
+constexpr std::size_t max_lane_stack_bytes = 8192;
 /// Beyond this the driver's compiler takes too long.
 constexpr std::size_t inlining_budget = 3000;
 
@@ -199,7 +201,7 @@ bool LeanBuilder::try_solo(KernelPlan& plan, const std::string& main, const Need
     inlined.insert(alone.name);
   }
   bind_calls(teams, Place::solo);
-  inline_calls(program_, teams, 0, inlined);
+  inline_calls(program_, teams, inlining_budget, inlined);
   if (!simplify_solo_teams(teams, *counts_with_sign)) return false;
 
   copy_of("doorbell_run_solo_teams", team_function(plan.name), {{"doorbell_region_main", teams.name}});
@@ -214,6 +216,7 @@ bool LeanBuilder::try_solo(KernelPlan& plan, const std::string& main, const Need
                        .trip_count = trip_count_of(program_.at(main).body),
                        .read_only_arguments = read_only_arguments(teams.body)};
   if (plan.lean->trip_count) plan.lean->brief_trip_count = brief_trip_count(teams.body);
+  if (enabled(Optimisation::atomics)) combine_crowded_atomics(program_, teams.body);
   return true;
 }
 
@@ -329,6 +332,7 @@ void LeanBuilder::flatten(const KernelPlan& plan) {
   if (is_light(team) && (!plan.lean->teams_are_lanes || has_reading_loop(team)))
     program_.at(kernel).text = fmt::format(
         ".maxnreg {}", plan.lean->teams_are_lanes ? registers_for_early_loads : registers_at_full_occupancy);
+  if (plan.lean->teams_are_lanes) unroll_reading_loops(team);
   inline_calls(program_, program_.at(kernel), 0, glue_);
 }
 

@@ -3,6 +3,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/occupancy_tuner.h \
   plugin/images/ptx/collapse.cc \
   plugin/images/ptx/collapse.h \
+  plugin/images/ptx/crowded_atomics.cc \
+  plugin/images/ptx/crowded_atomics.h \
   plugin/images/ptx/deferred_merges.cc \
   plugin/images/ptx/deferred_merges.h \
   plugin/images/ptx/flow.cc \
@@ -58,6 +60,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx/trip_count.h \
   plugin/images/ptx/trunk_calls.cc \
   plugin/images/ptx/trunk_calls.h \
+  plugin/images/ptx/unroll.cc \
+  plugin/images/ptx/unroll.h \
   plugin/images/ptx/values.cc \
   plugin/images/ptx/values.h \
   plugin/images/ptx/visibility.cc \

@@ -15,6 +15,7 @@ inline constexpr std::string_view warp_merge = "doorbell_warp_merge_";
 inline constexpr std::string_view gather_merge = "doorbell_gather_merge_";
 inline constexpr std::string_view block_merge = "doorbell_block_merge_";
 inline constexpr std::string_view abreast_merge = "doorbell_abreast_merge_";
+inline constexpr std::string_view abreast_fetch = "doorbell_abreast_fetch_";
 
 /// Whether this is one of the program's own merges in OpenMP code. An atomic operation keeps GCC's guard, since a
 /// function that calls nothing does not tell the runtime that it is inside `simd`.

@@ -14,12 +14,7 @@ bool is_declaration(const Statement& statement) {
          (statement.name.starts_with(".reg") || statement.name.starts_with(".local"));
 }
 
-/// A loop with no label inside it.
-struct PlainLoop {
-  std::size_t label = 0;
-  bool loads = false;
-  bool stores = false;
-};
+}  // namespace
 
 std::vector<PlainLoop> plain_loops(const Body& body) {
   std::vector<PlainLoop> loops;
@@ -30,12 +25,11 @@ std::vector<PlainLoop> plain_loops(const Body& body) {
     const bool is_shared = statement.name.find(".shared") != std::string::npos;
     loop.loads |= statement.operation() == "ld" && !is_shared;
     loop.stores |= statement.operation() == "st" && !is_shared;
+    loop.branch = index;
     if (statement.operation() == "bra" && statement.operands.at(0) == body[loop.label].name) loops.push_back(loop);
   }
   return loops;
 }
-
-}  // namespace
 
 void replace_divisions(Program& program, Body& body) {
   for (Statement& division : body) {

@@ -5,6 +5,16 @@
 
 namespace doorbell::ptx {
 
+/// A loop with no label inside it.
+struct PlainLoop {
+  std::size_t label = 0;
+  std::size_t branch = 0;
+  bool loads = false;  ///< Other than from shared memory, as with `stores`.
+  bool stores = false;
+};
+
+std::vector<PlainLoop> plain_loops(const Body& body);
+
 /// With plugin/device/gcc_division.cc.
 void replace_divisions(Program& program, Body& body);
 

@@ -232,7 +232,7 @@ std::uint32_t brief_trip_count(const Body& main) {
   constexpr unsigned max_instructions = 250;
   constexpr unsigned instructions_per_routine = 25;
   // In cycles: what a launch takes more than an envelope, and what a round does besides its instructions.
-  constexpr unsigned launch_time = 6000;
+  constexpr unsigned launch_time = 8000;
   constexpr unsigned memory_time = 300;
   constexpr unsigned instruction_time = 5;
 

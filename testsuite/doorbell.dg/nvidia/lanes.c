@@ -135,6 +135,42 @@ static void fixed_threads_are_kept(int n) {
   for (int i = 0; i < n; i++) CHECK(seen[i] == i);
 }
 
+#pragma omp declare target
+/* Returns how many of its words this thread found wrong. */
+static inline int fill_and_read_backwards(int* shared, int words) {
+  const int team = omp_get_team_num(), first = omp_get_thread_num(), step = omp_get_num_threads();
+  int wrong = 0;
+  for (int k = first; k < words; k += step) shared[k] = team + k;
+#pragma omp barrier
+  for (int k = words - 1 - first; k >= 0; k -= step) wrong += shared[k] != team + k;
+  return wrong;
+}
+#pragma omp end declare target
+
+/* clang-format off */
+#define CHECK_TEAMS_SHARING(words, team_count)                                                  \
+  do {                                                                                          \
+    const int asked = (team_count);                                                             \
+    int wrong = 0, counted = 0;                                                                 \
+    _Pragma("omp target teams num_teams(asked) thread_limit(64) reduction(+ : wrong, counted)") \
+    {                                                                                           \
+      int shared[words];                                                                        \
+      counted++;                                                                                \
+      _Pragma("omp parallel reduction(+ : wrong)")                                              \
+      wrong += fill_and_read_backwards(shared, words);                                          \
+    }                                                                                           \
+    CHECK(wrong == 0 && counted == asked);                                                      \
+  } while (0)
+/* clang-format on */
+
+/* More teams than are launched; then arrays for the launch's shared memory, for more than is its due, and for none. */
+static void teams_share_arrays(void) {
+  CHECK_TEAMS_SHARING(100, 70001);
+  CHECK_TEAMS_SHARING(3000, 1500);
+  CHECK_TEAMS_SHARING(13000, 700);
+  CHECK_TEAMS_SHARING(20000, 300);
+}
+
 static void thread_numbers_stay_in_range(int n) {
   int highest = 0;
 #pragma omp target teams distribute parallel for reduction(max : highest) map(tofrom : highest)
@@ -154,6 +190,7 @@ int main(void) {
   loops_meet_at_barriers(2001, 300);
   loops_meet_at_barriers(7, 33);
   written_as_for_cuda(500);
+  teams_share_arrays();
   fixed_threads_are_kept(1000);
   thread_numbers_stay_in_range(100000);
 }

@@ -3,7 +3,8 @@
 /* { dg-do run } */
 /* { dg-require { gcc && nvptx } } */
 /* { dg-doorbell "--log=info" { !stock } } */
-/* { dg-output-not {kernel (schedules|with_simd|mixed)\S* uses (?![^\n]*team in every)} { !stock && gcc == 12 } } */
+/* { dg-output-not {kernel (schedules|with_simd|mixed|rows_|counts_)\S* uses (?![^\n]*team in every)} { !stock && gcc ==
+ * 12 } } */
 #include "check.h"
 
 enum { MOST = 1100003 };
@@ -53,6 +54,50 @@ static void mixed_widths(int n, signed char small, unsigned short medium, float 
 #pragma omp target teams distribute parallel for map(from : seen[0 : n])
   for (int i = 0; i < n; i++) seen[i] = small + medium + (int)real + i;
   for (int i = 0; i < n; i++) CHECK(seen[i] == small + medium + (int)real + i);
+}
+
+__attribute__((noipa)) static void mixed_flags(int n, signed char first, signed char second, _Bool third, _Bool last) {
+#pragma omp target teams distribute parallel for map(from : seen[0 : n])
+  for (int i = 0; i < n; i++) seen[i] = (third ? first : second) * i + (last ? second : first);
+  for (int i = 0; i < n; i++) CHECK(seen[i] == (third ? first : second) * i + (last ? second : first));
+}
+
+static void rows_of_every_length(int n) {
+  enum { LONGEST = 40 };
+  int terms[LONGEST];
+  for (int k = 0; k < LONGEST; k++) terms[k] = 2 * k + 1;
+#pragma omp target teams distribute parallel for map(from : seen[0 : n])
+  for (int i = 0; i < n; i++) {
+    int sum = 0;
+    for (int k = 0; k < i % LONGEST; k++) sum += terms[k];
+    seen[i] = sum;
+  }
+  for (int i = 0; i < n; i++) CHECK(seen[i] == i % LONGEST * (i % LONGEST));
+}
+
+/* Whole warps, parts of warps and lanes that disagree all update one address. */
+static void counts_and_takes_places(int n) {
+  int thirds = 0, taken = 0;
+  long total = 0, odd_total = 0;
+  memset(seen, 0, sizeof seen);
+#pragma omp target teams distribute parallel for map(tofrom : thirds, taken, total, odd_total, seen[0 : n + 1])
+  for (int i = 0; i < n; i++) {
+#pragma omp atomic
+    total += i;
+    if (i % 3 == 0) {
+#pragma omp atomic
+      thirds++;
+    }
+    if (i % 2 == 0) continue;
+    int place;
+#pragma omp atomic capture
+    place = taken++;
+    seen[place]++;
+#pragma omp atomic
+    odd_total += i;
+  }
+  CHECK(thirds == (n + 2) / 3 && taken == n / 2 && total == n * (n - 1L) / 2 && odd_total == (long)taken * taken);
+  for (int i = 0; i <= n; i++) CHECK(seen[i] == (i < taken));
 }
 
 /* Small inputs that are only read reach each team by itself. Those that are changed must arrive once, before all. */
@@ -134,8 +179,12 @@ int main(void) {
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
     schedules(sizes[i]);
     with_simd(sizes[i]);
+    rows_of_every_length(sizes[i]);
+    counts_and_takes_places(sizes[i]);
   }
   mixed_widths(1000, -3, 65000, 7.5F);
+  mixed_flags(1000, -3, 5, 1, 0);
+  mixed_flags(1000, 7, -9, 0, 1);
   for (int n = 1000; n < MOST; n *= 3) small_inputs(n);
   inner_simd(1001);
   last_iteration_stays(300007);

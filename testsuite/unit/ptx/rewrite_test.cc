@@ -10,6 +10,7 @@
 #include "plugin/images/ptx/parser.h"
 #include "plugin/images/ptx/read_only.h"
 #include "plugin/images/ptx/solo.h"
+#include "plugin/images/ptx/unroll.h"
 #include "plugin/images/ptx_needs.h"
 
 namespace doorbell::ptx {
@@ -212,6 +213,29 @@ TEST(Rewrite, OnlyIterationsWithoutLoopsAreBrief) {
 TEST(Rewrite, GivesALoopThatOnlyReadsRegistersForEarlyLoads) {
   EXPECT_THAT(combined_loop("", summing_loop).text, testing::HasSubstr(".maxnreg 64"));
   EXPECT_THAT(combined_loop("", "").text, testing::Not(testing::HasSubstr(".maxnreg 64")));
+}
+
+TEST(Rewrite, UnrollsOnlyALoopWhoseCountIsKnownAsItStarts) {
+  const auto loads_after_unrolling = [](std::string_view step) {
+    Body body = statements("$sum: ld.u32 %x,[%at]; add.u32 %y,%y,%x; {}; setp.ne.u64 %p,%at,%end; @%p bra $sum;", step);
+    unroll_reading_loops(body);
+    return std::ranges::count(body, "ld", &Statement::operation);
+  };
+  EXPECT_EQ(loads_after_unrolling("add.u64 %at,%at,4"), 16 + 1);
+  EXPECT_EQ(loads_after_unrolling("add.u64 %at,%at,%stride"), 1);
+  EXPECT_EQ(loads_after_unrolling("add.u64 %at,%at,4; sub.u64 %end,%end,4"), 1);
+  EXPECT_EQ(loads_after_unrolling("@%q add.u64 %at,%at,4"), 1);
+  EXPECT_EQ(loads_after_unrolling("add.u64 %at,%at,4; st.u32 [%end],%y"), 1);
+}
+
+TEST(Rewrite, CombinesAtomicsOnlyIfTheirAddressIgnoresTheIteration) {
+  const auto combines = [](std::string_view address) {
+    const std::string update =
+        fmt::format("@%p bra $skip; {}; atom.add.u32 %x,[%at],1; st.u32 [%end],%x; $skip:", address);
+    return combined_loop("", update).text.find("%crowded_at") != std::string::npos;
+  };
+  EXPECT_TRUE(combines("mov.u64 %at,%base"));
+  EXPECT_FALSE(combines("mad.wide.u32 %at,%i,4,%base"));
 }
 
 TEST(Rewrite, KnowsWhichArgumentsAreOnlyRead) {
