@@ -59,6 +59,8 @@ dropin_LTLIBRARIES += lib/doorbell/libdoorbell-gomp.la
 lib_doorbell_libdoorbell_gomp_la_SOURCES = \
   libgomp-shim/gcc/calls.h \
   libgomp-shim/gcc/dynamic_object.h \
+  libgomp-shim/gcc/early_registration.cc \
+  libgomp-shim/gcc/early_registration.h \
   libgomp-shim/gcc/next_definition.cc \
   libgomp-shim/gcc/next_definition.h \
   libgomp-shim/gcc/preload.cc

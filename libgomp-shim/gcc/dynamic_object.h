@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <optional>
+#include <span>
 
 namespace doorbell::gcc {
 
@@ -13,6 +15,8 @@ namespace doorbell::gcc {
 /// library.
 class DynamicObject {
  public:
+  using Constructor = void (*)();
+
   /// In the order of loading.
   template <class Visit>
   static void for_each(Visit visit) {
@@ -24,11 +28,32 @@ class DynamicObject {
         &visit);
   }
 
+  /// Reads no other object's dynamic section.
+  static std::optional<DynamicObject> holding(const void* address) {
+    struct Search {
+      std::uintptr_t address;
+      std::optional<DynamicObject> found;
+    } search{reinterpret_cast<std::uintptr_t>(address), {}};
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, std::size_t, void* context) {
+          auto& [wanted, found] = *static_cast<Search*>(context);
+          for (const ElfW(Phdr) & segment : std::span(info->dlpi_phdr, info->dlpi_phnum))
+            if (segment.p_type == PT_LOAD && wanted - info->dlpi_addr - segment.p_vaddr < segment.p_memsz)
+              found = DynamicObject(*info);
+          return found ? 1 : 0;
+        },
+        &search);
+    return search.found;
+  }
+
   const char* path() const { return path_; }
   const char* soname() const { return soname_ ? strings_ + soname_->d_un.d_val : ""; }
   std::uintptr_t begin() const { return begin_; }
   std::uintptr_t end() const { return end_; }
   bool holds(const void* address) const { return reinterpret_cast<std::uintptr_t>(address) - begin_ < end_ - begin_; }
+  std::span<const Constructor> constructors() const {
+    return {constructors_, constructor_bytes_ / sizeof(Constructor)};
+  }
 
   /// The function that it exports under this name, or null.
   void* function(const char* name) const {
@@ -57,7 +82,8 @@ class DynamicObject {
     return nullptr;
   }
 
-  /// Calls `visit` with what each of its calls to a function whose name begins with `prefix` leads to so far.
+  /// Calls `visit` with the slot that holds where each of its calls to a function whose name begins with `prefix` leads
+  /// so far.
   template <class Visit>
   void for_each_import(const char* prefix, Visit visit) const {
     for (const Relocations& relocations : relocations_)
@@ -97,6 +123,8 @@ class DynamicObject {
         case DT_PLTRELSZ: relocations_[0].bytes = entry->d_un.d_val; break;
         case DT_RELA: relocations_[1].first = table<ElfW(Rela)>(*entry); break;
         case DT_RELASZ: relocations_[1].bytes = entry->d_un.d_val; break;
+        case DT_INIT_ARRAY: constructors_ = table<Constructor>(*entry); break;
+        case DT_INIT_ARRAYSZ: constructor_bytes_ = entry->d_un.d_val; break;
         case DT_SONAME: soname_ = entry; break;
         default: break;
       }
@@ -124,6 +152,8 @@ class DynamicObject {
   const HashHeader* hash_table_ = nullptr;
   const ElfW(Verneed) * needs_ = nullptr;
   const ElfW(Dyn) * soname_ = nullptr;
+  const Constructor* constructors_ = nullptr;
+  std::size_t constructor_bytes_ = 0;
   Relocations relocations_[2];
 };
 

@@ -11,6 +11,7 @@
 
 #include "libgomp-shim/gcc/calls.h"
 #include "libgomp-shim/gcc/dynamic_object.h"
+#include "libgomp-shim/gcc/early_registration.h"
 #include "libgomp-shim/gcc/next_definition.h"
 #include "plugin/core/api.h"
 
@@ -131,9 +132,9 @@ void after_wait() {
     call_next<void>(next, caller DOORBELL_UNWRAP arguments);                                    \
   })
 
-#define DOORBELL_REGISTRATION(name, handled)                                                                      \
+#define DOORBELL_REGISTRATION(name, handled, is_done)                                                             \
   DOORBELL_INTERPOSE(void, name, "GOMP_4.5", (unsigned version, const void* table, int type, const void* data), { \
-    if (!load_front(table).handled({version, table, type, data}))                                                 \
+    if (!(is_done) && !load_front(table).handled({version, table, type, data}))                                   \
       call_next<void>(next, caller, version, table, type, data);                                                  \
   })
 // NOLINTEND(bugprone-macro-parentheses)
@@ -141,8 +142,8 @@ void after_wait() {
 // clang-format off
 DOORBELL_DEVICE_CALLS(DOORBELL_DEVICE_CALL)
 
-DOORBELL_REGISTRATION(GOMP_offload_register_ver, register_image)
-DOORBELL_REGISTRATION(GOMP_offload_unregister_ver, unregister_image)
+DOORBELL_REGISTRATION(GOMP_offload_register_ver, register_image, repeats_registration(caller))
+DOORBELL_REGISTRATION(GOMP_offload_unregister_ver, unregister_image, false)
 
 // Every way in which code outside a parallel region can wait for its tasks.
 DOORBELL_WAIT(GOMP_taskwait, "GOMP_2.0", (), ())

@@ -4,6 +4,8 @@
 /* Clang can link a library's image for the host device against that library, which then never unloads. */
 /* { dg-require { !stock && !host } } */
 /* { dg-loadable-library support/tally.c } */
+/* GCC registers an image after the constructors beside it, and only the shim can bring that forward. */
+/* { dg-set-target-env-var LATE_IMAGES 1 { gcc && plugin } } */
 /* { dg-set-target-env-var OMP_TARGET_OFFLOAD DEFAULT } */
 /* { dg-output "^later handler: 5\nearlier handler: 6\ndestructor: 7\n" } */
 #include <dlfcn.h>
@@ -36,9 +38,7 @@ static void later_handler(void) {
 __attribute__((constructor)) static void begin(void) {
   atexit(earlier_handler);
   CHECK(step() == 1);
-#ifdef __clang__ /* GCC registers the program's image only after this. */
-  require_device();
-#endif
+  if (!getenv("LATE_IMAGES")) require_device();
 }
 
 __attribute__((destructor)) static void end(void) { printf("destructor: %d\n", step()); }
@@ -52,7 +52,7 @@ int main(void) {
     void* library = dlopen("libtally.so", RTLD_NOW);
     CHECK(library);
     const int tally = ((int (*)(void))dlsym(library, "next_tally"))();
-    CHECK(tally == 11 || tally == 12); /* The constructor may run before the image is registered. */
+    CHECK(tally == (getenv("LATE_IMAGES") ? 11 : 12));
     CHECK(dlclose(library) == 0);
   }
 

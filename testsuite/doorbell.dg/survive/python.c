@@ -4,7 +4,7 @@
 /* Clang can link a library's image for the host device against that library, which then never unloads. */
 /* { dg-require { !stock && !host } } */
 /* { dg-loadable-library support/tally.c } */
-/* GCC registers the library's image after its constructor has run a region. */
+/* Without the shim, GCC registers the library's image after its constructor has run a region. */
 /* { dg-set-target-env-var OMP_TARGET_OFFLOAD DEFAULT } */
 /* { dg-output "(fresh\n){3}still loaded at exit\n$" } */
 #include <sys/auxv.h>
