@@ -98,16 +98,21 @@ std::optional<LoadedCode> LoadedCode::around(const AddressSpace& memory, uint64_
 
 std::string_view LoadedCode::file() const {
   const std::vector<Elf64_Phdr> loaded = segments(image_);
-  const auto matches = [&](std::string_view file) {
+  const uint64_t headers = sizeof(Elf64_Ehdr) + loaded.size() * sizeof(Elf64_Phdr);
+  const auto matches = [&](std::string_view file, uint32_t ignored_flags) {
     return std::ranges::all_of(loaded, [&](const Elf64_Phdr& segment) {
-      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W)) return true;
-      return segment.p_offset <= file.size() &&
-             file.substr(segment.p_offset, segment.p_filesz) == image_.substr(segment.p_vaddr, segment.p_filesz);
+      if (segment.p_type != PT_LOAD || (segment.p_flags & ignored_flags)) return true;
+      const uint64_t skipped = segment.p_offset == 0 ? headers : 0;
+      return segment.p_offset + skipped <= file.size() &&
+             file.substr(segment.p_offset + skipped, segment.p_filesz - skipped) ==
+                 image_.substr(segment.p_vaddr + skipped, segment.p_filesz - skipped);
     });
   };
-  for (const LoadedObject& object : loaded_objects())
-    for (const std::string_view file : embedded_code_objects(object))
-      if (matches(file)) return file;
+  // A runtime may have added code of its own, which also changes the headers.
+  for (const uint32_t ignored_flags : {PF_W, PF_W | PF_X})
+    for (const LoadedObject& object : loaded_objects())
+      for (const std::string_view file : embedded_code_objects(object))
+        if (matches(file, ignored_flags)) return file;
   return {};
 }
 

@@ -34,18 +34,6 @@ struct SharedState {
   std::uint64_t key = 0;
 };
 
-/// Stacks that lie side by side and grow upwards, in code that never checks them. The back end fills
-/// `fence_bytes` near the end of each before the kernel, and faults afterwards if any has changed.
-struct FencedStacks {
-  static constexpr std::uint32_t fence_bytes = 1024;
-  /// From the fence to the end of the stack, where newlib keeps a thread's `errno` and streams.
-  static constexpr std::uint32_t tail_bytes = fence_bytes + 512;
-
-  DeviceAddress first = 0;
-  std::uint32_t bytes_each = 0;
-  std::uint32_t count = 0;
-};
-
 /// The shadow of a packet, on the launching thread's stack: a published packet belongs to the device and cannot be
 /// read back. Whatever can fail has failed by the time this is filled.
 struct KernelDispatch {
@@ -57,7 +45,6 @@ struct KernelDispatch {
   std::array<std::uint32_t, 3> group_lanes{1, 1, 1};
   std::uint32_t dynamic_group_bytes = 0;  ///< Beyond the function's own.
   Service* service = nullptr;
-  FencedStacks fenced_stacks;
   SharedState shared_state;
 
   /// The kernel may print through the driver, whose buffer must be flushed before the kernel counts as complete.

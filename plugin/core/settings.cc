@@ -25,7 +25,7 @@ constexpr std::string_view offload_names[] = {"default", "mandatory", "disabled"
 constexpr std::string_view optimisation_names[] = {
     "pools",        "queues",   "spin",           "copy-threads", "held-copies", "chaining",
     "fused-copies", "resident", "device-runtime", "allocator",    "atomics",     "lanes",
-    "solo-teams",   "stacks",   "geometry",       "pruning",      "cache"};
+    "solo-teams",   "stacks",   "stack-checks",   "geometry",     "pruning",     "cache"};
 static_assert(std::size(optimisation_names) == static_cast<std::size_t>(Optimisation::cache) + 1);
 
 constexpr std::size_t max_value_bytes = 4096;

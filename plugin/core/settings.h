@@ -31,6 +31,7 @@ enum class Optimisation {
   lanes,           ///< Kernels without `simd` run a thread in every lane.
   solo_teams,      ///< Each iteration of `distribute` is a team of one lane.
   stacks,          ///< Stacks are sized from the kernel's needs.
+  stack_checks,    ///< GCC's AMD code checks the stacks that have no bound.
   geometry,        ///< Teams and threads are chosen from occupancy.
   pruning,         ///< Only reachable PTX is compiled.
   cache,           ///< Compiled PTX is kept on disk.

@@ -42,13 +42,6 @@ __attribute__((always_inline)) void copy(Word to, Word from, Word bytes, Word gr
     store_range<char>(to, bytes, groups, source);
 }
 
-constexpr unsigned fence_pattern = 0xd00bbe11;
-
-Global<unsigned>& fence_word(const FenceArguments& fences) {
-  return at<unsigned>(fences.first + __builtin_amdgcn_workgroup_id_x() * fences.pitch +
-                      __builtin_amdgcn_workitem_id_x() * sizeof(unsigned));
-}
-
 }  // namespace
 
 KERNEL doorbell_copy_list(CopyListArguments list) {
@@ -68,12 +61,6 @@ KERNEL doorbell_fill(FillArguments fill) {
   const unsigned word = static_cast<unsigned>(fill.value) * 0x01010101U;
   store_range<Quad>(fill.address, fill.bytes, fill.groups,
                     [word]<class Unit>(Unit zero, Word) -> Unit { return zero | word; });
-}
-
-KERNEL doorbell_set_stack_fences(FenceArguments fences) { fence_word(fences) = fence_pattern; }
-
-KERNEL doorbell_check_stack_fences(FenceArguments fences) {
-  if (fence_word(fences) != fence_pattern) __builtin_trap();
 }
 
 }  // namespace doorbell::amdgcn

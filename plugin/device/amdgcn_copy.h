@@ -41,10 +41,4 @@ struct FillArguments {
   Word groups;
 };
 
-/// A group for each fence, and a lane for each of its words.
-struct FenceArguments {
-  Word first;
-  Word pitch;
-};
-
 }  // namespace doorbell::amdgcn

@@ -31,8 +31,6 @@ CopyKernels::CopyKernels(const Gpu& gpu)
       module_(gpu, code_object_),
       copy_list(descriptor_of(module_, "doorbell_copy_list")),
       copy_block(descriptor_of(module_, "doorbell_copy_block")),
-      fill(descriptor_of(module_, "doorbell_fill")),
-      set_fences(descriptor_of(module_, "doorbell_set_stack_fences")),
-      check_fences(descriptor_of(module_, "doorbell_check_stack_fences")) {}
+      fill(descriptor_of(module_, "doorbell_fill")) {}
 
 }  // namespace doorbell::hsa

@@ -21,8 +21,6 @@ class CopyKernels {
   const std::uint64_t copy_list;
   const std::uint64_t copy_block;
   const std::uint64_t fill;
-  const std::uint64_t set_fences;
-  const std::uint64_t check_fences;
 };
 
 }  // namespace doorbell::hsa

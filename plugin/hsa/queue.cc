@@ -217,11 +217,7 @@ void HsaQueue::on_error(hsa_status_t status, hsa_queue_t* /*ring*/, void* queue)
   if (status == HSA_STATUS_ERROR_EXCEPTION) cause = "it trapped, as a failed assertion or abort does. " + cause;
   if (status == HSA_STATUS_ERROR_OUT_OF_RESOURCES) cause = "there is no memory for its stacks. " + cause;
   const std::optional<Timeline::Work> work = self.timeline_.running();
-  if (work && work->checks_stacks)
-    self.context_.faults.record("kernel " + work->kernel->name,
-                                fmt::format("stack overflow; {} raises the size", work->kernel->stack_variable));
-  else
-    self.context_.faults.record(work ? work->text() : "a queue", cause);
+  self.context_.faults.record(work ? work->text() : "a queue", cause);
 }
 
 bool HsaQueue::time_next(unsigned query) {
@@ -247,8 +243,6 @@ inline Ticket HsaQueue::close_ticket(Hardware hardware) {
 Ticket HsaQueue::submit(const Batch& batch) {
   if (batch.dispatch != nullptr) {
     if (const char* flaw = flaw_of(*batch.dispatch, context_.gpu.info)) refuse(*batch.dispatch, flaw);
-    if (batch.dispatch->fenced_stacks.count != 0) [[unlikely]]
-      return submit_in_parts(batch);
   }
   const std::size_t transfers = batch.in.size() + batch.out.size();
   return transfers <= (fuses_copies_ ? transfers_beside_kernel : 0) ? submit_whole(batch) : submit_in_parts(batch);
@@ -257,24 +251,9 @@ Ticket HsaQueue::submit(const Batch& batch) {
 [[gnu::noinline]] Ticket HsaQueue::submit_in_parts(const Batch& batch) {
   const std::optional<unsigned> query = query_;
   submit_transfers(batch.in, Route::to_device, query);
-  if (batch.dispatch != nullptr) submit_kernel(*batch.dispatch);
+  if (batch.dispatch != nullptr) submit_whole({.in = {}, .dispatch = batch.dispatch, .out = {}});
   submit_transfers(batch.out, Route::to_host, query);
   return timeline_.last();
-}
-
-/// The check of its stacks has a ticket to itself, by which a trap there is told from the kernel's own.
-void HsaQueue::submit_kernel(const KernelDispatch& dispatch) {
-  static_assert(FencedStacks::fence_bytes == amdgcn::copy_group_lanes * sizeof(unsigned));
-  const FencedStacks& stacks = dispatch.fenced_stacks;
-  if (stacks.count == 0) return void(submit_whole({.in = {}, .dispatch = &dispatch, .out = {}}));
-  const amdgcn::FenceArguments fences{stacks.first + stacks.bytes_each - FencedStacks::tail_bytes, stacks.bytes_each};
-  Submission kernel(*this, {dispatch.function}, 2);
-  kernel.launch(context_.kernels.set_fences, fences, {stacks.count, 1, 1});
-  kernel.launch(dispatch);
-  kernel.finish();
-  Submission check(*this, {.kernel = dispatch.function, .checks_stacks = true}, 1);
-  check.launch(context_.kernels.check_fences, fences, {stacks.count, 1, 1});
-  check.finish();
 }
 
 [[gnu::flatten]] Ticket HsaQueue::submit_whole(const Batch& batch) {

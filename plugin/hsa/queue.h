@@ -58,7 +58,6 @@ class HsaQueue final : public Queue {
   Ticket close_ticket(Hardware hardware);
   Ticket submit_whole(const Batch& batch);
   Ticket submit_in_parts(const Batch& batch);
-  void submit_kernel(const KernelDispatch& dispatch);
   void submit_transfers(std::span<const Transfer> transfers, Route route, std::optional<unsigned> query);
   Ticket copy_by_engine(const Transfer& transfer, hsa_agent_t to, hsa_agent_t from);
   Ticket copy_through_host(const BlockTransfer& transfer);

@@ -26,7 +26,6 @@ class Timeline {
   /// What a ticket does, for the report of a fault.
   struct Work {
     const Function* kernel = nullptr;  ///< Null for a copy.
-    bool checks_stacks = false;        ///< Those of `kernel`, which has ended.
 
     std::string text() const { return kernel != nullptr ? as_suspect(*kernel) : "a copy"; }
   };

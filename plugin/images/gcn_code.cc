@@ -4,10 +4,12 @@
 #include "plugin/core/events.h"
 #include "plugin/core/log.h"
 #include "plugin/core/session.h"
+#include "plugin/core/settings.h"
 #include "plugin/images/bundle.h"
 #include "plugin/images/gcc_code.h"
 #include "plugin/images/gcn_kernel.h"
 #include "plugin/images/gcn_lanes.h"
+#include "plugin/images/gcn_stack_checks.h"
 #include "plugin/images/target_id.h"
 
 namespace doorbell {
@@ -86,11 +88,11 @@ class GcnCode final : public GccCode {
   GcnCode(Device& device, const GccDescriptor& descriptor, ReverseOffloadHandler handler)
       : descriptor_(descriptor),
         object_(best_object(device, descriptor_)),
-        module_(device.backend().load({&object_, 1})),
         runtime_{device, GcnConvention::of(descriptor.library_version(), descriptor.device_version(), is_gcc_15()),
                  std::move(handler)},
         heap_(nullptr, {&device}) {
     GcnStacks stacks(elf_);
+    load(stacks);
     for (const KernelInfo& info : descriptor_.kernels()) add_kernel(info, stacks.need_of(info.name));
     if (observed())
       for (GcnKernel& kernel : kernels_) kernel.lacks_simd = gcn_kernel_lacks_simd(elf_, kernel.name());
@@ -138,6 +140,20 @@ class GcnCode final : public GccCode {
   /// No version word tells GCC 15 from 14, but this routine arrived in the same file as the loop over teams.
   bool is_gcc_15() const { return elf_.symbol("omp_get_uid_from_device").has_value(); }
 
+  void load(GcnStacks& stacks) {
+    Device& device = runtime_.device;
+    for (const KernelInfo& info : descriptor_.kernels()) stacks.need_of(info.name);
+    // The simulator's checker looks at every frame, and needs the code where its source lines say that it is.
+    if (enabled(Optimisation::stack_checks) && !(settings().check && device.info().simulated)) {
+      auto [bytes, is_complete] =
+          with_stack_checks(elf_, stacks.growing_functions(), runtime_.convention.stacks_are_scratch);
+      checking_object_ = std::move(bytes);
+      runtime_.checks_stacks = is_complete;
+    }
+    const std::string_view object = checking_object_.empty() ? object_ : checking_object_;
+    module_ = device.backend().load({&object, 1});
+  }
+
   void add_kernel(const KernelInfo& info, GcnStackNeed stack) {
     const std::string name = info.name;
     std::optional<Function> function = module_->function(name);
@@ -175,6 +191,7 @@ class GcnCode final : public GccCode {
   Descriptor descriptor_;
   std::string_view object_;
   ElfFile elf_{object_};
+  std::string checking_object_;  ///< Loaded in its place, unless empty.
   std::unique_ptr<Module> module_;
   GcnRuntime runtime_;
   std::unique_ptr<void, ReleaseOn> heap_;

@@ -1,6 +1,7 @@
 #include "plugin/images/gcn_kernel.h"
 
 #include "plugin/core/log.h"
+#include "plugin/images/gcn_stack_checks.h"
 
 namespace doorbell {
 namespace {
@@ -18,9 +19,8 @@ struct GcnArguments {
 };
 static_assert(sizeof(GcnArguments) == 56);
 
-std::uint64_t stack_in_workspace(const GcnConvention& convention, GcnStackNeed need) {
-  if (convention.stacks_are_scratch) return 0;
-  return convention.stack_for(need.bytes) + (need.is_bounded ? 0 : FencedStacks::tail_bytes);
+std::uint64_t stack_for(const GcnConvention& convention, GcnStackNeed need) {
+  return convention.stack_for(need.bytes) + (need.is_bounded ? 0 : gcn_stack_reserve);
 }
 
 }  // namespace
@@ -30,13 +30,13 @@ GcnKernel::GcnKernel(GcnRuntime& runtime, Function function, Role role,
     : runtime_(runtime),
       function_(std::move(function)),
       role_(role),
-      stack_bytes_(stack_in_workspace(runtime.convention, stack)),
+      stack_bytes_(runtime.convention.stacks_are_scratch ? 0 : stack_for(runtime.convention, stack)),
       geometry_(runtime.convention, runtime.device.info(), function_, openacc_dimensions, stack_bytes_) {
-  const std::uint64_t bytes = runtime.convention.stack_for(stack.bytes);
+  const std::uint64_t bytes = stack_for(runtime.convention, stack);
   if (runtime.convention.stacks_are_scratch)
     function_.private_bytes =
         std::clamp<std::uint64_t>(bytes / gcn_lanes_per_thread, function_.private_bytes, UINT32_MAX);
-  if (!stack.is_bounded) function_.stack_variable = "GCN_STACK_SIZE";
+  if (!stack.is_bounded && !runtime.checks_stacks) function_.stack_variable = "GCN_STACK_SIZE";
   log(LogLevel::info, "kernel {} needs {}{} bytes of stack, and gets {}", name(), stack.is_bounded ? "" : "at least ",
       stack.bytes, bytes);
 }
@@ -93,8 +93,6 @@ void GcnKernel::prepare(const LaunchRequest& request, LaunchResources& resources
   dispatch.service = &service;
   dispatch.lacks_simd = lacks_simd;
   const auto stack_bytes = static_cast<std::uint32_t>(stack_bytes_);
-  if (function_.stack_variable != nullptr && stacks != 0)
-    dispatch.fenced_stacks = {workspace + arenas, stack_bytes, shape.teams * shape.threads};
   if (is_openmp) {
     dispatch.dynamic_group_bytes = geometry_.low_latency_pool(shape.teams);
     dispatch.shared_state = shared_state(request, shape);

@@ -18,6 +18,7 @@ struct GcnRuntime {
   GcnConvention convention;
   ReverseOffloadHandler reverse_offload;
   DeviceAddress heap = 0;
+  bool checks_stacks = false;  ///< Wherever they have no bound.
   /// Each is made at the image's first launch on that queue.
   std::array<std::unique_ptr<GcnOutput>, max_queues> outputs{};
 };
@@ -57,7 +58,7 @@ class GcnKernel final : public Kernel {
   GcnRuntime& runtime_;
   Function function_;
   Role role_;
-  std::uint64_t stack_bytes_;  ///< Of the workspace, for each thread. It includes any fence.
+  std::uint64_t stack_bytes_;  ///< Of the workspace, for each thread.
   GcnGeometry geometry_;
   mutable std::array<std::optional<OutputService>, max_queues> services_;
 };

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "plugin/core/log.h"
+#include "plugin/images/gcn_stack_checks.h"
 
 namespace doorbell {
 namespace {
@@ -77,7 +78,8 @@ std::uint32_t GcnOutput::look(std::string_view kernel) {
     return reserved;
 
   drain(reserved, false);
-  if (exit_word != still_running && !exit_status_) {
+  // A wave that has overflowed traps next, and `finish` hears of that.
+  if (exit_word != still_running && exit_word != gcn_stack_overflowed && !exit_status_) {
     drain(block_->reserved, false);  // The wave's last words may be newer than the count above.
     abort_if_signalled(exit_word, kernel);
     exit_status_ = status_of(exit_word);
@@ -106,6 +108,9 @@ void GcnOutput::finish(std::string_view kernel) {
   }
   kernels_in_flight_.fetch_sub(1, std::memory_order_release);
 
+  if (block_->exit_word.load(std::memory_order_relaxed) == gcn_stack_overflowed) [[unlikely]]
+    fail<DeviceFault>("stack overflow in kernel {}{}: GCN_STACK_SIZE raises the size", kernel,
+                      kernels_in_flight_ > 0 ? ", or one queued behind it" : "");
   if (exit_status_ && !has_exited_) [[unlikely]] {
     // The handlers run the device's destructors, which may print.
     has_exited_ = true;

@@ -5,28 +5,24 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
+
+#include "plugin/images/gcn_encoding.h"
 
 namespace doorbell {
 namespace {
 
+using namespace gcn;
+
 /// A longer chain counts as unbounded.
 constexpr unsigned max_depth = 500;
 
-// These encodings are the same from gfx8 to gfx12. The stack pointer is s[16:17], and the frame pointer s[14:15].
-constexpr std::uint32_t stack_pointer = 16, frame_pointer = 14, literal = 0xff, inline_zero = 0x80, inline_64 = 0xc0;
-
-/// s_add_u32, less its second source.
-constexpr std::uint32_t add(std::uint32_t to, std::uint32_t from) { return 0x80000000 | to << 16 | from; }
+/// Less its second source.
+constexpr Word add(Word to, Word from) { return sop2(s_add_u32, to, from, 0); }
 
 /// A move from any other register than the frame pointer ends the life of an array of variable length.
-bool restores_stack_pointer(std::uint32_t word) {
-  return word >> 16 == (0xbe80 | stack_pointer) && (word & 0xff) != frame_pointer;
-}
-
-/// s_getpc_b64, by its opcodes in gfx9, gfx10 and gfx11.
-bool reads_program_counter(std::uint32_t word) {
-  const std::uint32_t opcode = word & 0xff80ffff;
-  return opcode == 0xbe801c00 || opcode == 0xbe801f00 || opcode == 0xbe804700;
+bool restores_stack_pointer(Word word) {
+  return same_upper_half(word, sop1(0, stack_pointer)) && (word & 0xff) != frame_pointer;
 }
 
 /// Its functions call the program's only through addresses that the program has taken.
@@ -52,7 +48,8 @@ GcnStacks::GcnStacks(const ElfFile& object) : object_(object) {
 
 GcnStackNeed GcnStacks::need_of(std::string_view kernel) {
   const std::optional<ElfSymbol> entry = object_.symbol(kernel);
-  return entry ? visit(entry->address, 0) : GcnStackNeed{};
+  Node* const node = entry ? callee_at(entry->address) : nullptr;
+  return node != nullptr ? visit(*node, 0) : GcnStackNeed{};
 }
 
 GcnStacks::Node* GcnStacks::node_at(std::uint64_t address) {
@@ -60,30 +57,66 @@ GcnStacks::Node* GcnStacks::node_at(std::uint64_t address) {
   return below != nodes_.end() && address - below->first < below->second.symbol.size ? &below->second : nullptr;
 }
 
-GcnStackNeed GcnStacks::visit(std::uint64_t address, unsigned depth) {
+GcnStacks::Node* GcnStacks::callee_at(std::uint64_t address) {
   Node* const node = node_at(address);
-  if (node == nullptr || is_of_device_runtime(node->symbol.name)) return {};
-  const ElfSymbol& symbol = node->symbol;
+  if (node == nullptr || is_of_device_runtime(node->symbol.name)) return nullptr;
   // An address inside a function is the target of a long jump.
-  if (symbol.is_function && address != symbol.address) return {};
-  if (node->need) return *node->need;
-  if (node->is_open || depth == max_depth) return {.is_bounded = false};
+  return node->symbol.is_function && address != node->symbol.address ? nullptr : node;
+}
 
+GcnStackNeed GcnStacks::visit(Node& node, unsigned depth) {
+  if (node.need) return *node.need;
+  if (node.is_open || depth == max_depth) {
+    node.closes_cycle = true;
+    return {.is_bounded = false};
+  }
+
+  const ElfSymbol& symbol = node.symbol;
   std::vector<std::uint64_t> named;
-  GcnStackNeed need = symbol.is_function ? read_function(symbol, named) : GcnStackNeed{};
+  if (symbol.is_function) node.own = read_function(symbol, named);
   for (auto pointer = pointers_.lower_bound(symbol.address);
        pointer != pointers_.end() && pointer->first - symbol.address < symbol.size; ++pointer)
     named.push_back(pointer->second);
+  for (const std::uint64_t target : named)
+    if (Node* const callee = callee_at(target)) node.callees.push_back(callee);
 
-  node->is_open = true;
-  std::uint64_t deepest = 0;
-  for (const std::uint64_t target : named) {
-    const GcnStackNeed callee = visit(target, depth + 1);
-    deepest = std::max(deepest, callee.bytes);
+  node.is_open = true;
+  GcnStackNeed need = node.own;
+  for (Node* const each : node.callees) {
+    const GcnStackNeed callee = visit(*each, depth + 1);
+    need.bytes = std::max(need.bytes, node.own.bytes + callee.bytes);
     need.is_bounded &= callee.is_bounded;
   }
-  need.bytes += deepest;
-  return *(node->need = need);
+  return *(node.need = need);
+}
+
+std::vector<GcnGrowingFunction> GcnStacks::growing_functions() {
+  // A cycle that closes at a variable goes on to one of the functions that the variable leads to.
+  std::vector<Node*> variables;
+  for (auto& [address, node] : nodes_)
+    if (node.closes_cycle && !node.symbol.is_function) variables.push_back(&node);
+  while (!variables.empty()) {
+    const Node* const variable = variables.back();
+    variables.pop_back();
+    for (Node* const next : variable->callees) {
+      const bool is_new = (!next->need || !next->need->is_bounded) && !std::exchange(next->closes_cycle, true);
+      if (is_new && !next->symbol.is_function) variables.push_back(next);
+    }
+  }
+
+  std::vector<GcnGrowingFunction> functions;
+  for (auto& [address, node] : nodes_)
+    if (node.grows()) functions.push_back({node.symbol, unchecked_below(node, 0)});
+  return functions;
+}
+
+std::uint64_t GcnStacks::unchecked_below(Node& node, unsigned depth) {
+  if (node.unchecked_below || depth == max_depth) return node.unchecked_below.value_or(0);
+  node.unchecked_below = 0;  // Variables alone may still form a cycle.
+  std::uint64_t deepest = 0;
+  for (Node* const callee : node.callees)
+    if (!callee->grows()) deepest = std::max(deepest, callee->own.bytes + unchecked_below(*callee, depth + 1));
+  return *(node.unchecked_below = deepest);
 }
 
 GcnStackNeed GcnStacks::read_function(const ElfSymbol& function, std::vector<std::uint64_t>& named) const {
@@ -93,20 +126,20 @@ GcnStackNeed GcnStacks::read_function(const ElfSymbol& function, std::vector<std
   for (std::size_t at = 0; at + sizeof words <= code.size(); at += sizeof words[0]) {
     std::memcpy(words.data(), code.data() + at, sizeof words);
     const auto [first, second, third] = words;
-    if (const std::uint32_t pair = first >> 16 & 0x7f; reads_program_counter(first)) {
+    if (const std::uint32_t pair = destination(first); reads_program_counter(first)) {
       if (second == (add(pair, pair) | literal << 8))
         named.push_back(function.address + at + sizeof first + static_cast<std::int32_t>(third));
       continue;
     }
 
     if (restores_stack_pointer(first)) own.is_bounded = false;
-    if (first >> 16 != add(stack_pointer, 0) >> 16) continue;
+    if (!same_upper_half(first, add(stack_pointer, 0))) continue;
     const std::uint32_t base = first & 0xff, amount = first >> 8 & 0xff;
-    const bool is_constant = amount == literal || (amount >= inline_zero && amount <= inline_64);
+    const bool is_constant = amount == literal || (amount >= zero && amount <= sixty_four);
     if (!is_constant || (base != stack_pointer && base != frame_pointer))
       own.is_bounded = false;
     else
-      own.bytes += amount == literal ? std::max(static_cast<std::int32_t>(second), 0) : amount - inline_zero;
+      own.bytes += amount == literal ? std::max(static_cast<std::int32_t>(second), 0) : amount - zero;
   }
   return own;
 }

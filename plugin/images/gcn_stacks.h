@@ -1,4 +1,4 @@
-// How much stack GCC's GCN kernels need. Their code never checks, and an overflow runs into the next thread's stack.
+// How much stack GCC's GCN kernels need. GCC's code never checks, and an overflow would run into the next thread's stack.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,12 @@ struct GcnStackNeed {
   bool is_bounded = true;   ///< It has no recursion, and no array of variable length.
 };
 
+/// One that has an array of variable length, or that recursion must pass through.
+struct GcnGrowingFunction {
+  ElfSymbol function;
+  std::uint64_t unchecked_bytes;  ///< The most that its callees take before one of them is another such.
+};
+
 /// Reads the code by pattern, with no disassembler. A function counts as calling every function whose address it takes,
 /// or that a variable which it names leads to.
 class GcnStacks {
@@ -25,17 +31,27 @@ class GcnStacks {
 
   /// Less the frames of GCC's device runtime.
   GcnStackNeed need_of(std::string_view kernel);
+  /// Of the kernels asked about so far. Those whose need is bounded reach none.
+  std::vector<GcnGrowingFunction> growing_functions();
 
  private:
   /// A function, a variable or an entry of the GOT.
   struct Node {
     ElfSymbol symbol;
     bool is_open = false;
+    bool closes_cycle = false;
+    GcnStackNeed own = {};
+    std::vector<Node*> callees = {};
     std::optional<GcnStackNeed> need = {};
+    std::optional<std::uint64_t> unchecked_below = {};
+
+    bool grows() const { return symbol.is_function && (closes_cycle || !own.is_bounded); }
   };
 
   Node* node_at(std::uint64_t address);
-  GcnStackNeed visit(std::uint64_t address, unsigned depth);
+  Node* callee_at(std::uint64_t address);
+  GcnStackNeed visit(Node& node, unsigned depth);
+  static std::uint64_t unchecked_below(Node& node, unsigned depth);
   GcnStackNeed read_function(const ElfSymbol& function, std::vector<std::uint64_t>& named) const;
 
   const ElfFile& object_;

@@ -11,6 +11,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/gcc_image.cc \
   plugin/images/gcc_image.h \
   plugin/images/gcn_code.cc \
+  plugin/images/gcn_encoding.h \
   plugin/images/gcn_geometry.cc \
   plugin/images/gcn_geometry.h \
   plugin/images/gcn_kernel.cc \
@@ -19,6 +20,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/gcn_lanes.h \
   plugin/images/gcn_output.cc \
   plugin/images/gcn_output.h \
+  plugin/images/gcn_stack_checks.cc \
+  plugin/images/gcn_stack_checks.h \
   plugin/images/gcn_stacks.cc \
   plugin/images/gcn_stacks.h \
   plugin/images/ptx_needs.cc \

@@ -1,5 +1,5 @@
-/* GCC's code never checks its stack. Each kernel gets as much as its frames need, and where that has no bound, an
-   overflow is reported with the way out. */
+/* GCC's code never checks its stack. Each kernel gets as much as its frames need, and where that has no bound,
+   Doorbell makes it check. An overflow is then reported with the way out, even if nothing was written. */
 /* { dg-do run } */
 /* { dg-require { gcc && amdgcn && !stock } } */
 /* { dg-case bounded } */
@@ -8,10 +8,13 @@
  * bytes)} } */
 /* { dg-case raised } */
 /* { dg-set-target-env-var GCN_STACK_SIZE 256K } */
-/* GCC 12's stacks are in memory that only the hardware can address. */
-/* { dg-case overflow { gcc >= 13 } } */
+/* { dg-case neighbours } */
+/* { dg-case overflow } */
 /* { dg-shouldfail "the array does not fit" } */
-/* { dg-output {kernel varying\S* faulted on [^\n]*: stack overflow; GCN_STACK_SIZE} } */
+/* { dg-output {doorbell: stack overflow in kernel varying\S*: GCN_STACK_SIZE[^\n]*\n$} } */
+/* { dg-case worker } */
+/* { dg-shouldfail "one thread recurses too far" } */
+/* { dg-output {doorbell: stack overflow in kernel recursive\S*: GCN_STACK_SIZE[^\n]*\n$} } */
 #include "check.h"
 
 #pragma omp declare target
@@ -25,6 +28,16 @@ __attribute__((noinline)) static long fill_and_sum(volatile int* values, int cou
 __attribute__((noinline)) static long with_inner_array(int seed) {
   int values[100000];
   return fill_and_sum(values, 100000, 1000, seed);
+}
+
+/* The cycle closes through a table of pointers. */
+static long count_down(int depth, int seed);
+static long (*volatile steps[])(int, int) = {count_down};
+
+static long count_down(int depth, int seed) {
+  volatile int kept[64];
+  kept[depth % 64] = seed;
+  return depth == 0 ? 0 : steps[0](depth - 1, seed) + kept[depth % 64];
 }
 #pragma omp end declare target
 
@@ -43,15 +56,26 @@ static long varying(int count) {
 #pragma omp target map(tofrom : sum)
   {
     int values[count];
-    sum = fill_and_sum(values, count, 10, 3);
+    sum = fill_and_sum(values, count, count / 2, 3);
   }
   return sum;
+}
+
+/* Every thread of every team uses most of its stack, and one goes `further`. */
+static void recursive(int further) {
+  enum { TEAMS = 3, THREADS = 4, DEPTH = 90 };
+  long sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum) num_teams(TEAMS) num_threads(THREADS)
+  for (int i = 0; i < TEAMS * THREADS; i++) sum += count_down(DEPTH + (i == 6 ? further : 0), i);
+  CHECK(sum == DEPTH * 66);
 }
 
 int main(int argc, char** argv) {
   require_device();
   if (is_case(argc, argv, "bounded"))
-    CHECK(fixed() == 300 * 6 && varying(500 * argc) == 300);
+    CHECK(fixed() == 300 * 6 && varying(500 * argc) == 6);
+  else if (is_case(argc, argv, "neighbours") || is_case(argc, argv, "worker"))
+    recursive(is_case(argc, argv, "worker") ? 40 : 0);
   else
-    CHECK(varying(5000 * argc) == 3000);
+    CHECK(varying(5000 * argc) == 6);
 }

@@ -227,33 +227,6 @@ void report_fault(const std::string& kernel) {
   }
 }
 
-void overrun_a_stack() {
-  TestGpu gpu;
-  const DeviceAddress stacks = gpu.device_memory(3 * 4_KiB);
-  const auto write_at = [&](std::size_t offset) {
-    KernelDispatch dispatch = gpu.dispatch("append_digit", stacks + offset, std::uint64_t{1});
-    Function function = *dispatch.function;
-    function.stack_variable = "THE_SIZE";
-    dispatch.function = &function;
-    dispatch.fenced_stacks = {stacks, 4_KiB, 3};
-    try {
-      wait(gpu.queue(), launch(gpu.queue(), dispatch));
-    } catch (const DeviceFault& fault) {
-      std::fprintf(stderr, "at %zu: %s\n", offset, fault.what());
-      std::_Exit(0);
-    }
-  };
-  constexpr std::size_t fence = 8_KiB - FencedStacks::tail_bytes;
-  write_at(fence - 8);
-  write_at(fence);
-}
-
-TEST(HsaQueueDeathTest, AWriteToAStacksFenceIsAnOverflow) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(overrun_a_stack(), testing::ExitedWithCode(0),
-              "at 6656: kernel append_digit faulted on .*: stack overflow; THE_SIZE raises");
-}
-
 TEST(HsaQueueDeathTest, AFaultNamesTheKernelAndLosesTheDevice) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_EXIT(report_fault("append_digit"), testing::ExitedWithCode(0),

@@ -10,7 +10,7 @@
 #include "plugin/images/bundle.h"
 #include "plugin/images/clang_code.h"
 #include "plugin/images/gcn_lanes.h"
-#include "plugin/images/gcn_stacks.h"
+#include "plugin/images/gcn_stack_checks.h"
 #include "testsuite/unit/parsers/mutator.h"
 #include "tools/gcn_object.h"
 #include "tools/offload_file.h"
@@ -63,6 +63,7 @@ TEST_F(Damaged, CodeObjects) {
       stacks.need_of(symbol.name);
       gcn_kernel_lacks_simd(object, symbol.name);
     }
+    with_stack_checks(object, stacks.growing_functions(), true);
     const ClangCode code(bytes);
     clang_code_mismatch({&code, 1}, device_of(Architecture::amdgcn, "gfx906:xnack-"));
   };
