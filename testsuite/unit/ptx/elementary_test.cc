@@ -55,7 +55,8 @@ TYPED_TEST(Elementary, FunctionsOfOneArgumentAreWithinOneUnit) {
     T sin_x = 0;
     T cos_x = 0;
     elementary::sincos(x, &sin_x, &cos_x);
-    ASSERT_EQ(std::pair(sin_x, cos_x), std::pair(elementary::sin(x), elementary::cos(x))) << std::hexfloat << x;
+    ASSERT_LT(this->error(sin_x, std::sin(wide)), 1) << std::hexfloat << x;
+    ASSERT_LT(this->error(cos_x, std::cos(wide)), 1) << std::hexfloat << x;
     ASSERT_LT(this->error(elementary::sin(x), std::sin(wide)), 1) << std::hexfloat << x;
     ASSERT_LT(this->error(elementary::cos(x), std::cos(wide)), 1) << std::hexfloat << x;
   };

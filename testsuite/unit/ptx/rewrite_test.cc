@@ -6,7 +6,9 @@
 
 #include <random>
 
+#include "plugin/device/ptx_texts.h"
 #include "plugin/images/ptx/collapse.h"
+#include "plugin/images/ptx/crowded_atomics.h"
 #include "plugin/images/ptx/parser.h"
 #include "plugin/images/ptx/read_only.h"
 #include "plugin/images/ptx/solo.h"
@@ -230,9 +232,11 @@ TEST(Rewrite, UnrollsOnlyALoopWhoseCountIsKnownAsItStarts) {
 
 TEST(Rewrite, CombinesAtomicsOnlyIfTheirAddressIgnoresTheIteration) {
   const auto combines = [](std::string_view address) {
-    const std::string update =
-        fmt::format("@%p bra $skip; {}; atom.add.u32 %x,[%at],1; st.u32 [%end],%x; $skip:", address);
-    return combined_loop("", update).text.find("%crowded_at") != std::string::npos;
+    Program program(device::gcc_runtime_ptx());
+    Body main = statements("mov.u32 %i,%solo_team; {}; atom.add.u32 %x,[%at],1; $solo_done:", address);
+    combine_crowded_atomics(program, main);
+    return std::ranges::any_of(main,
+                               [](const Statement& each) { return each.calls("doorbell_abreast_fetch_add_u32"); });
   };
   EXPECT_TRUE(combines("mov.u64 %at,%base"));
   EXPECT_FALSE(combines("mad.wide.u32 %at,%i,4,%base"));
