@@ -1,6 +1,7 @@
 # A library of its own, so that a process with code from both compilers has one numbering and one table per device.
 noinst_LTLIBRARIES += libgomp-shim/libmapping.la
 libgomp_shim_libmapping_la_SOURCES = \
+  libgomp-shim/mapping/address_index.h \
   libgomp-shim/mapping/backoff.h \
   libgomp-shim/mapping/construct.cc \
   libgomp-shim/mapping/construct.h \

@@ -54,6 +54,10 @@ unsigned flags_of(const MapEntry& entry) {
   return flags;
 }
 
+bool only_asks_for_address(const MapLists& lists, std::int32_t index) {
+  return lists.types[index] == map_type::returned && lists.sizes[index] == 0;
+}
+
 /// A name is passed without its first semicolon, which tells it from a location.
 const char* name_of(const char* description) { return description && *description == ';' ? description + 1 : nullptr; }
 
@@ -84,7 +88,7 @@ void ClauseReader::read(const MapLists& lists) {
                          lists.names ? lists.names[i] : nullptr};
     if (lists.mappers && lists.mappers[i] && !entry.has(map_type::literal | map_type::private_copy))
       expand_mapper(lists.mappers[i], entry);
-    else if (entry.type != map_type::returned || entry.bytes != 0)  // Or else it only asks for an address.
+    else if (!only_asks_for_address(lists, i))
       add(entry);
     if (entry.has(map_type::returned) && action_ == Action::enter)
       push(Item::Kind::address, entry.begin, 0, Item::extended).bias = entry.begin - base_of(entry);
@@ -222,6 +226,12 @@ Item& ClauseReader::push(Item::Kind kind, HostAddress host, std::size_t bytes, u
 
 bool has_mappers(const MapLists& lists) {
   return lists.mappers && std::any_of(lists.mappers, lists.mappers + lists.count, [](Mapper mapper) { return mapper; });
+}
+
+bool only_asks_for_addresses(const MapLists& lists) {
+  for (std::int32_t i = 0; i < lists.count; ++i)
+    if (!only_asks_for_address(lists, i)) return false;
+  return !has_mappers(lists);
 }
 
 void return_device_addresses(const MapLists& lists, std::span<const Item> items) {

@@ -58,6 +58,8 @@ class ClauseReader {
 };
 
 bool has_mappers(const MapLists& lists);
+/// As `use_device_ptr` alone does, often in an inner loop. The end of such a construct has nothing to undo.
+bool only_asks_for_addresses(const MapLists& lists);
 
 /// Once a `target data` construct is entered: hands the program what `use_device_ptr` and `use_device_addr` ask for.
 void return_device_addresses(const MapLists& lists, std::span<const mapping::Item> items);

@@ -28,12 +28,12 @@ void perform(Construct::Lease construct, const MapLists& lists, TargetTask* task
   if (task && has_mappers(lists)) task->await_predecessors();
   ClauseReader(construct->items, construct->action()).read(lists);
   if (task) return task->adopt(std::move(construct));
-  if (construct->items.empty() && construct->action() != Action::region && !observed()) return;
   construct->run();
   if (construct->action() == Action::enter) return_device_addresses(lists, construct->items);
 }
 
 void move_data(Action action, bool nowait, const mapping::Site& site, std::int64_t device, const MapLists& lists) {
+  if (action == Action::exit && !nowait && only_asks_for_addresses(lists) && !observed()) return;
   guarded([&] {
     TargetTask* const task = nowait ? TargetTask::claim() : nullptr;
     if (mapping::Target* const target = mapping::find_target(device_number(device)))

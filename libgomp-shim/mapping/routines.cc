@@ -248,7 +248,7 @@ std::string describe_mappings(int device) {
   if (!target) return fmt::format("device {} has not been used", device);
   const TableLock::Reading reading(target->table().lock);
   std::string text = fmt::format("mappings on device {}: {}", device, target->table().mappings().size());
-  for (const auto& [end, mapping] : target->table().mappings()) {
+  target->table().mappings().for_each([&](const Mapping& mapping) {
     const Mapping& leader = *mapping.leader;
     const std::string life = leader.life == Mapping::Life::declared ? "declare target"
                              : leader.life == Mapping::Life::associated
@@ -256,7 +256,7 @@ std::string describe_mappings(int device) {
                                  : fmt::format("references: {}", leader.references + leader.regions);
     text += fmt::format("\n  {:#x} ({} bytes) at {:#x}, {}{}", mapping.host.begin, mapping.host.bytes(), mapping.device,
                         life, leader.holds != 0 ? fmt::format(", holds: {}", leader.holds) : "");
-  }
+  });
   return text;
 }
 

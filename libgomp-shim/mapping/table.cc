@@ -5,17 +5,21 @@
 namespace doorbell::mapping {
 
 const Mapping* Table::stored_at(DeviceRange range) const {
-  for (const auto& [end, mapping] : mappings_)
-    if (mapping.life == Mapping::Life::counted && mapping.device < range.address + range.bytes &&
-        range.address < mapping.translate(end))
-      return &mapping;
-  return nullptr;
+  const Mapping* found = nullptr;
+  mappings_.for_each([&](const Mapping& mapping) {
+    if (!found && mapping.life == Mapping::Life::counted && mapping.device < range.address + range.bytes &&
+        range.address < mapping.translate(mapping.host.end))
+      found = &mapping;
+  });
+  return found;
 }
 
 Mapping& Table::create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name, bool is_hidden) {
   if (observed())
     publish(&Observer::mapped, {device_, pointer_to(host.begin), {device, host.bytes()}, name, is_hidden});
-  return mappings_.try_emplace(host.end, host, device, life).first->second;
+  Mapping& mapping = *nodes_.make<Mapping>(host, device, life);
+  mappings_.insert(host.end, mapping);
+  return mapping;
 }
 
 DeviceAddress Table::remove(Mapping& leader) {
@@ -25,8 +29,8 @@ DeviceAddress Table::remove(Mapping& leader) {
     if (observed()) publish(&Observer::unmapped, {device_, pointer_to(host.begin), {member->device, host.bytes()}});
     if (member->attachments != 0)
       attachments_.erase(attachments_.lower_bound(host.begin), attachments_.lower_bound(host.end));
-    member = member->next_member;
-    mappings_.erase(mappings_.find(host.end));
+    mappings_.erase(host.end);
+    nodes_.destroy(std::exchange(member, member->next_member));
   }
   if (!block || --block->mappings != 0) return 0;
   const DeviceAddress unused = block->address;

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "libgomp-shim/mapping/address_index.h"
 #include "libgomp-shim/mapping/flight.h"
 #include "libgomp-shim/mapping/item.h"
 #include "libgomp-shim/mapping/recycler.h"
@@ -112,9 +113,8 @@ class Table {
 
   /// The lowest mapping that overlaps the range.
   Mapping* overlapping(HostRange range) const {
-    const auto next = mappings_.upper_bound(range.begin);
-    if (next == mappings_.end() || next->second.host.begin >= range.end) return nullptr;
-    return &next->second;
+    Mapping* const next = mappings_.above(range.begin);
+    return next && next->host.begin < range.end ? next : nullptr;
   }
   Mapping* holding(HostAddress address) const { return overlapping({address, address + 1}); }
   /// As `holding`, but a pointer may also point just past the end.
@@ -133,7 +133,7 @@ class Table {
   const Mapping* stored_at(DeviceRange range) const;
 
   /// By their ends.
-  const std::pmr::map<HostAddress, Mapping>& mappings() const { return mappings_; }
+  const AddressIndex<Mapping>& mappings() const { return mappings_; }
 
   /// Every mapping begins here. The range is not empty and overlaps no other.
   Mapping& create(HostRange host, DeviceAddress device, Mapping::Life life, const char* name = nullptr,
@@ -168,7 +168,7 @@ class Table {
   Device& device_;
   Recycler nodes_;
   /// By their ends, so that one search finds the only candidate for an address.
-  mutable std::pmr::map<HostAddress, Mapping> mappings_{&nodes_};
+  AddressIndex<Mapping> mappings_;
   std::pmr::map<HostAddress, Attachment> attachments_{&nodes_};
 };
 
