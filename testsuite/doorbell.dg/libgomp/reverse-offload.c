@@ -6,6 +6,7 @@
 /* { dg-case exit { !stock } } */
 /* { dg-exit-status 3 } */
 #include <pthread.h>
+#include <unistd.h>
 
 #pragma omp requires reverse_offload
 
@@ -18,6 +19,7 @@ static void* keep_copying(void* unused) {
 #pragma omp target data map(to : value)
   while (!finished) {
 #pragma omp target update to(value)
+    usleep(50); /* The lock is not fair, and on one core nobody else would ever get it. */
   }
   return unused;
 }
