@@ -8,15 +8,15 @@
 namespace doorbell::ptx {
 namespace {
 
-using Registers = std::unordered_set<std::string_view>;
+using RegisterNames = std::unordered_set<std::string_view>;
 
 /// Those that follow from the team's number, and the addresses of the merges that are already put off to the end.
-Registers registers_to_pass_over(const Body& main, const Flow& flow) {
+RegisterNames registers_to_pass_over(const Body& main, const Flow& flow) {
   std::vector<std::string_view> pending{"%solo_team"};
   for (const Statement& statement : main)
     if (statement.has_result() && statement.operands[0].starts_with("%merge_at"))
       pending.emplace_back(statement.operands[0]);
-  Registers found(pending.begin(), pending.end());
+  RegisterNames found(pending.begin(), pending.end());
   while (!pending.empty()) {
     const std::string_view name = pending.back();
     pending.pop_back();
@@ -41,7 +41,7 @@ const Definition* combining_form(Program& program, const Statement& atomic) {
 
 void combine_crowded_atomics(Program& program, Body& main) {
   const Flow flow(main);
-  const Registers passed_over = registers_to_pass_over(main, flow);
+  const RegisterNames passed_over = registers_to_pass_over(main, flow);
   Edits edits;
   for (std::size_t index = 0; index < flow.label("$solo_done"); ++index) {
     const Statement& atomic = main[index];

@@ -10,7 +10,7 @@
 namespace doorbell::ptx {
 namespace {
 
-constexpr std::size_t max_statements = 16;
+constexpr std::size_t max_unrolled_statements = 16;
 constexpr int usual_copies = 8;
 
 /// A loop that goes on while `counter`, which rises by `step` each time, is not `end`.
@@ -51,7 +51,7 @@ void unroll_reading_loops(Body& body) {
   Edits edits;
   for (const PlainLoop& found : plain_loops(body)) {
     const std::span<const Statement> loop(&body[found.label + 1], &body[found.branch]);
-    if (!found.loads || loop.size() > max_statements || !std::ranges::all_of(loop, is_plain)) continue;
+    if (!found.loads || loop.size() > max_unrolled_statements || !std::ranges::all_of(loop, is_plain)) continue;
     const Statement& test = loop.back();
     if ((test.name != "setp.ne.u32" && test.name != "setp.ne.u64") || !test.guard.empty() ||
         test.operands[0] != body[found.branch].guard)
