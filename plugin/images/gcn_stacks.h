@@ -1,4 +1,4 @@
-// How much stack GCC's GCN kernels need. GCC's code never checks, and an overflow would run into the next thread's stack.
+// How much stack GCC's GCN kernels need. By themselves they never check, and overflow into the next thread's stack.
 #pragma once
 
 #include <cstdint>

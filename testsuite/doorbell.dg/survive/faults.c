@@ -1,6 +1,7 @@
 /* Each way for a kernel to die ends the program, with what the kernel had printed, then its name and the cause. */
 /* { dg-do run } */
 /* { dg-require { !stock && !host } } */
+/* { dg-options "-DLINES=1100" { sim } } */
 /* { dg-shouldfail "the kernel dies" } */
 /* { dg-timeout 30 } */
 /* { dg-output-not "survived" } */
@@ -15,6 +16,8 @@
 /* { dg-case trap } */
 /* { dg-output {.*doorbell: (?=[^\n]*kernel \S*trap)[^\n]*(trapped|called abort|illegal instruction|launch failure)} }
  */
+/* { dg-case flood { !(clang && amdgcn) } } */
+/* { dg-output {.*doorbell: (?=[^\n]*kernel \S*flood)} } */
 /* { dg-case assertion } */
 /* { dg-output {.*doorbell: (?=[^\n]*kernel \S*failed_assertion)[^\n]*(trapped|called abort|assert)} } */
 /* { dg-case recursion } */
@@ -22,6 +25,10 @@
 #include <stdint.h>
 
 #include "check.h"
+
+#ifndef LINES
+#define LINES 20000
+#endif
 
 /* No device library here has the function that the host's `assert` calls. This is what each would come down to. */
 #if defined(__NVPTX__)
@@ -65,6 +72,17 @@ static void trap(int number) {
   say(number), __builtin_trap();
 }
 
+/* The last words come behind more than any ring holds. */
+static void flood_and_trap(int number) {
+#pragma omp target
+  {
+#if !(defined(__clang__) && defined(__AMDGPU__))
+    for (int i = 0; i < LINES; i++) printf("%d,", i);
+#endif
+    say(number), __builtin_trap();
+  }
+}
+
 static void failed_assertion(int number) {
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < 1000; i++) {
@@ -83,6 +101,7 @@ int main(int argc, char** argv) {
   if (is_case(argc, argv, "address")) bad_address(answer, 0x123000);
   if (is_case(argc, argv, "deferred")) deferred_bad_address(answer, 0x123000);
   if (is_case(argc, argv, "trap")) trap(answer);
+  if (is_case(argc, argv, "flood")) flood_and_trap(answer);
   if (is_case(argc, argv, "assertion")) failed_assertion(answer);
   if (is_case(argc, argv, "recursion")) endless_recursion(answer);
   puts("survived");

@@ -2,7 +2,7 @@
 /* { dg-do run } */
 /* { dg-require { !stock && !host } } */
 /* { dg-loadable-library support/tally.c } */
-/* GCC registers the library's image after its constructor has run a region. */
+/* Without the shim, GCC registers the library's image after its constructor has run a region. */
 /* { dg-set-target-env-var OMP_TARGET_OFFLOAD DEFAULT } */
 /* { dg-case absurd } */
 /* { dg-shouldfail "no device has that much memory" } */
