@@ -202,6 +202,7 @@ struct Api {
   Call<EventHandle> event_destroy{"cuEventDestroy_v2"};
   Call<EventHandle, StreamHandle> event_record{"cuEventRecord"};
   Call<EventHandle> event_synchronize{"cuEventSynchronize"};
+  Call<EventHandle> event_query{"cuEventQuery"};
 };
 
 /// Opens the driver at the first call. Throws if there is none.

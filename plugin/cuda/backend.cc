@@ -125,8 +125,8 @@ class CudaBackend final : public Backend {
     if (wanted > current) api().set_limit(limit, wanted);
   }
 
-  /// The driver keeps output in a ring until the kernel ends, a KiB for each call, and a flood overwrites its own
-  /// start. The ring can grow only before the first kernel that prints.
+  /// The driver keeps output in a ring until the host synchronises, and a kernel that outruns the host overwrites
+  /// it. The ring can grow only before the first kernel that prints.
   static void make_room_for_output() {
     try {
       raise_limit(Limit::output_bytes, 256_MiB);

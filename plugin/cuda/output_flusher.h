@@ -25,6 +25,12 @@ class OutputFlusher {
       flush(ticket);
   }
 
+  /// Between the sleeps of a wait. The driver's ring overwrites itself, so this empties it while the kernel runs.
+  void drain() {
+    if (oldest_.load(std::memory_order_acquire) != ~Ticket{0}) [[unlikely]]
+      drain_by_side_stream();
+  }
+
  private:
   struct Printer {
     Ticket ticket;
@@ -32,12 +38,15 @@ class OutputFlusher {
   };
 
   void flush(Ticket ticket);
+  void drain_by_side_stream();
 
   const Context& context_;
   std::atomic<Ticket> oldest_ = ~Ticket{0};
   std::mutex mutex_;
   std::deque<Printer> printers_;
   std::vector<EventHandle> spare_events_;
+  StreamHandle side_stream_ = nullptr;  ///< Holds nothing but `side_event_`.
+  EventHandle side_event_ = nullptr;
 };
 
 }  // namespace doorbell::cuda

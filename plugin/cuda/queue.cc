@@ -190,6 +190,7 @@ class CudaQueue final : public Queue {
     const Result state = api().stream_query.unchecked(stream_.unordered_handle());
     if (is_fault(state)) report_fault();
     if (state != Result::success && state != Result::not_ready) raise("cuStreamQuery", state);
+    output_.drain();
     if (stream_.reached() < ticket) std::this_thread::sleep_for(limit);
   }
 

@@ -162,7 +162,7 @@ class CudaSemaphore final : public ExternalSemaphore {
   /// Moves it to the back of `ends_`.
   EventHandle spare_event() {
     EventHandle event = nullptr;
-    if (!ends_.empty() && sharing_api().event_query.unless(Result::not_ready, ends_.front())) {
+    if (!ends_.empty() && api().event_query.unless(Result::not_ready, ends_.front())) {
       event = ends_.front();
       ends_.pop_front();
     } else {

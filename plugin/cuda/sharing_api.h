@@ -75,7 +75,6 @@ inline constexpr int shareable_as_file = 1;
 
 struct SharingApi {
   Call<> synchronize{"cuCtxSynchronize"};
-  Call<EventHandle> event_query{"cuEventQuery"};
 
   Call<ExternalMemoryHandle*, const MemoryImport*> import_memory{"cuImportExternalMemory"};
   Call<DeviceAddress*, ExternalMemoryHandle, const MemoryView*> map_imported{"cuExternalMemoryGetMappedBuffer"};

@@ -112,6 +112,24 @@ TEST_F(Cuda, OutputIsFlushedBeforeAKernelCountsAsComplete) {
   }
 }
 
+TEST_F(Cuda, OutputIsAlsoFlushedWhileAKernelRuns) {
+  const Started gpu;
+  const std::unique_ptr<Queue> gate = gpu.backend->create_queue(1);
+  const Function function = gpu.module->function("plain").value();
+  KernelDispatch dispatch;
+  dispatch.function = &function;
+  for (Ticket opening = 1; const bool prints : {false, true}) {
+    dispatch.prints = prints;
+    gpu.queue->follow(1, opening++);
+    const Ticket ticket = gpu.queue->submit({.in = {}, .dispatch = &dispatch, .out = {}});
+    const long before = stand_in::counts().event_records;
+    for (int round = 0; round < 3; ++round) gpu.queue->sleep(ticket, {});
+    EXPECT_EQ(stand_in::counts().event_records - before, prints ? 3 : 0);
+    gate->submit({});
+    wait(*gpu.queue, ticket);
+  }
+}
+
 // Each batch adds a link to a chain of copies, so one that is lost, repeated or out of order changes the end.
 TEST_F(Cuda, BatchesOfEveryShapeKeepTheirOrderAroundTheDispatcher) {
   const Started gpu;

@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t memory_bytes = 1024_MiB;
 
 struct {
-  std::atomic<long> calls, live_objects, launches, compilations, event_waits, failing_call;
+  std::atomic<long> calls, live_objects, launches, compilations, event_waits, event_records, failing_call;
   std::atomic<const char*> failed_call;
   std::atomic<int> devices = 1, context_number = 1;
   std::atomic<ComputeMode> mode;
@@ -137,7 +137,9 @@ struct CUmod_st {
 
 namespace doorbell::stand_in {
 
-Counts counts() { return {state.calls, state.live_objects, state.launches, state.compilations, state.event_waits}; }
+Counts counts() {
+  return {state.calls, state.live_objects, state.launches, state.compilations, state.event_waits, state.event_records};
+}
 
 void reset(int devices) {
   state.devices = devices;
@@ -325,7 +327,7 @@ ENTRY cuStreamWaitValue64_v2(StreamHandle stream, const std::uint64_t* word, std
 
 ENTRY cuEventCreate(EventHandle* event, unsigned) { IN_CONTEXT(*event = create<CUevent_st>()); }
 ENTRY cuEventDestroy_v2(EventHandle event) { GIVE_BACK(destroy(event)); }
-ENTRY cuEventRecord(EventHandle, StreamHandle) { IN_CONTEXT(); }
+ENTRY cuEventRecord(EventHandle, StreamHandle) { IN_CONTEXT(++state.event_records); }
 ENTRY cuStreamWaitEvent(StreamHandle, EventHandle, unsigned) { IN_CONTEXT(); }
 ENTRY cuEventSynchronize(EventHandle) { IN_CONTEXT(++state.event_waits); }
 ENTRY cuEventQuery(EventHandle) { IN_CONTEXT(); }

@@ -15,6 +15,7 @@ struct Counts {
   long launches = 0;
   long compilations = 0;
   long event_waits = 0;
+  long event_records = 0;
 };
 
 DOORBELL_API Counts counts();
