@@ -35,10 +35,13 @@ check-local:
 	  $(MAKE) $(AM_MAKEFLAGS) --no-print-directory $$part || status=1; \
 	done; exit $$status
 
-check-units: $(check_PROGRAMS) $(check_LTLIBRARIES) stage
+# `all` runs a make of its own, which would race this one for the libraries that the tests link.
+check-units: stage
+	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory $(check_PROGRAMS) $(check_LTLIBRARIES)
 	@$(srcdir)/testsuite/run-units $(UNIT_TESTS)
 
-check-programs: stage testsuite/unit/cuda/libcuda.la
+check-programs: stage
+	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory testsuite/unit/cuda/libcuda.la
 	@$(srcdir)/testsuite/run-tests --root='$(ROOT)' $(TESTFLAGS)
 
 .PHONY: check-targets
