@@ -421,7 +421,6 @@ void points(void) {
   region_points();
   ladder("update_to", enter_erased, update_to, fetch_and_leave, huge, huge);
   ladder("update_from", enter_stamped, update_from, leave, huge, huge);
-  ladder("alloc_free", NULL, alloc_free, NULL, huge, huge);
   thread_points();
 
   /* These come last, since libgomp can hang in a parallel region that follows a `nowait` from outside one. */
@@ -430,4 +429,6 @@ void points(void) {
   point("nowait_chain", enter_slice, nowait_chain, leave_slice, 0, REPEATS);
   point("nowait_chains", enter_slices, nowait_chains, leave_slices, 4, 4L * REPEATS);
   point("nowait_pipeline", clear_slices, nowait_pipeline, check_slices, 8, 8);
+  /* The driver goes on clearing this memory afterwards, which would slow any later point. */
+  ladder("alloc_free", NULL, alloc_free, NULL, huge, huge);
 }

@@ -54,7 +54,8 @@ class Crew {
   unsigned helpers_for(std::size_t bytes) const {
     const unsigned copying = std::ranges::count_if(boards_, [](const CrewBoard& board) { return board.taken.load(); });
     const unsigned spare_cores = usable_cores() - std::min(usable_cores(), copying);
-    return std::min<std::size_t>({bytes / tuning::bytes_per_copy_thread, spare_cores, max_threads_});
+    const std::size_t wanted = tuning::eager_copy_threads + bytes / tuning::bytes_per_copy_thread;
+    return std::min<std::size_t>({wanted, bytes / tuning::piece, spare_cores, max_threads_});
   }
 
   /// Wakes one thread, which wakes the others, so that the caller pays for one system call.

@@ -67,8 +67,9 @@ inline constexpr std::size_t chunks_per_copy = 4;
 inline constexpr std::size_t min_chunk = 256_KiB;
 /// What one thread copies at a time. It divides `min_chunk`.
 inline constexpr std::size_t piece = 64_KiB;
-/// A copy asks for a helper thread for each of these.
-inline constexpr std::size_t bytes_per_copy_thread = 128_KiB;
+/// A copy asks for a helper thread for each piece up to `eager_copy_threads`, and for another for each of these.
+inline constexpr std::size_t bytes_per_copy_thread = 256_KiB;
+inline constexpr std::size_t eager_copy_threads = 3;
 inline constexpr unsigned max_copy_threads = 8;
 inline constexpr std::chrono::nanoseconds copy_thread_linger = 500us;
 /// A copy this large goes round its ring, so whatever was cached of that soon is not. To the host it is written past

@@ -15,6 +15,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/cuda/foreign_code.h \
   plugin/cuda/module.cc \
   plugin/cuda/module.h \
+  plugin/cuda/mover.cc \
+  plugin/cuda/mover.h \
   plugin/cuda/output_flusher.cc \
   plugin/cuda/output_flusher.h \
   plugin/cuda/queue.cc \

@@ -5,27 +5,16 @@
 #include <thread>
 #include <utility>
 
-#include "plugin/core/settings.h"
 #include "plugin/cuda/device_clock.h"
 #include "plugin/cuda/envelope_writer.h"
 #include "plugin/cuda/module.h"
 #include "plugin/cuda/output_flusher.h"
 #include "plugin/cuda/shared_stream.h"
 #include "plugin/cuda/stream.h"
-#include "plugin/device/ptx_texts.h"
 
 namespace doorbell::cuda {
 namespace {
 
-/// Up to here a kernel is done before the copy engine has got going.
-constexpr std::size_t max_bytes_by_kernel(Route route) {
-  return route == Route::within_device ? 4_MiB : route == Route::to_host ? 512_KiB : 128_KiB;
-}
-/// Up to here a resident dispatcher is done before a launch would be. Being one block, it reads the host at about
-/// 6 GB/s and writes it at 10.
-constexpr std::size_t max_resident_bytes_in = 64_KiB;
-constexpr std::size_t max_resident_bytes_out = 128_KiB;
-constexpr std::size_t max_resident_bytes_within = 512_KiB;
 /// This much takes far less than a time slice.
 constexpr std::size_t max_probing_bytes = 512_KiB;
 /// The driver takes longer over more copies than a kernel waits for its turn.
@@ -47,36 +36,6 @@ bool spares_a_unit(const KernelDispatch& dispatch, std::uint64_t units) {
   return blocks <= (each + each / 50) * (units - 1);
 }
 
-BlockCopy::Side side_of(const BlockTransfer::Side& side, const BlockTransfer& transfer) {
-  const std::size_t row_pitch = std::max(side.row_pitch, transfer.row_bytes);
-  return {.address = side.first,
-          .row_pitch = row_pitch,
-          .rows_per_slice = std::max(side.slice_pitch / row_pitch, transfer.rows)};
-}
-
-/// The driver refuses a pitch beyond CU_DEVICE_ATTRIBUTE_MAX_PITCH, so rows that far apart go one by one.
-void copy_in_blocks(const BlockTransfer& transfer, StreamHandle stream) {
-  constexpr std::size_t max_pitch = INT32_MAX;
-  const BlockCopy copy{side_of(transfer.from, transfer), side_of(transfer.to, transfer), transfer.row_bytes,
-                       transfer.rows, transfer.slices};
-  if (std::max(copy.from.row_pitch, copy.to.row_pitch) <= max_pitch) return api().copy_block(&copy, stream);
-  for_each_row(transfer, [&](const Transfer& row) { api().copy(row.to, row.from, row.bytes, stream); });
-}
-
-/// The driver sends a small copy to the device among a kernel's commands, where it waits for the same turn. It gives
-/// one of two rows to the copy engine.
-void copy_in_by_engine(const Transfer& transfer, StreamHandle stream) {
-  constexpr std::size_t min_bytes_by_engine = 64_KiB;
-  if (transfer.bytes < 2 || transfer.bytes >= min_bytes_by_engine)
-    return api().copy(transfer.to, transfer.from, transfer.bytes, stream);
-  const auto copy_halves = [&](std::size_t offset, std::size_t half) {
-    copy_in_blocks({{transfer.to + offset, half, 2 * half}, {transfer.from + offset, half, 2 * half}, half, 2, 1},
-                   stream);
-  };
-  copy_halves(0, transfer.bytes / 2);
-  if (transfer.bytes % 2 != 0) copy_halves(transfer.bytes - 2, 1);
-}
-
 }  // namespace
 
 /// Every submission ends by storing its ticket in the mailbox, so that waiting needs no driver call.
@@ -85,8 +44,8 @@ class CudaQueue final : public Queue {
   CudaQueue(QueueSet& set, unsigned number)
       : set_(set),
         number_(number),
-        kernels_move_data_(enabled(Optimisation::fused_copies) && number != bypass_queue),
         stream_(set.context_, set.residence_, *this),
+        mover_(stream_, set.move_tools_, number == bypass_queue),
         output_(set.context_) {
     set_.queues_[number_] = this;
   }
@@ -97,7 +56,7 @@ class CudaQueue final : public Queue {
     const bool stamps_itself =
         timing_ != 0 && (batch.dispatch != nullptr
                              ? does_whole_batch(*batch.dispatch)
-                             : kernels_move_data_ && EnvelopeWriter::takes(batch.in.empty() ? batch.out : batch.in));
+                             : mover_.uses_kernels() && EnvelopeWriter::takes(batch.in.empty() ? batch.out : batch.in));
     return submission(
         [&](Ticket ticket) {
           if (batch.dispatch == nullptr) return move_only(batch, ticket);
@@ -120,7 +79,7 @@ class CudaQueue final : public Queue {
   Ticket copy_by_driver(const Transfer& transfer) override {
     return submission([&](Ticket ticket) {
       api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
-      signal(ticket);
+      mover_.signal(ticket);
     });
   }
 
@@ -130,22 +89,22 @@ class CudaQueue final : public Queue {
 
   Ticket copy_block(const BlockTransfer& transfer, Route /*route*/) override {
     return submission([&](Ticket ticket) {
-      copy_in_blocks(transfer, stream_.handle());
-      signal(ticket);
+      mover_.move_block(transfer);
+      mover_.signal(ticket);
     });
   }
 
   Ticket fill(DeviceRange range, std::uint8_t value) override {
     return submission([&](Ticket ticket) {
       api().fill(range.address, value, range.bytes, stream_.handle());
-      signal(ticket);
+      mover_.signal(ticket);
     });
   }
 
   void follow(unsigned queue, Ticket ticket) override {
     CudaQueue& other = *set_.queues_[queue];
     if (other.stream_.reached() >= ticket) return;
-    if (!set_.stream_memory_operations_) {
+    if (!set_.move_tools_.has_stream_memory_operations) {
       while (other.stream_.reached() < ticket) other.sleep(ticket, std::chrono::microseconds(20));
       return;
     }
@@ -240,10 +199,16 @@ class CudaQueue final : public Queue {
     const Ticket ticket = stream_.next_ticket(began_idle_);
     kernels_[ticket % kernels_.size()].store(nullptr, std::memory_order_relaxed);
     if (timing_ != 0) is_bracketed_[timing_ - 1] = !stamps_itself;
-    if (timing_ != 0 && !stamps_itself) [[unlikely]]
-      submit_between_stamps(submit, ticket);
-    else
-      submit(ticket);
+    try {
+      if (timing_ != 0 && !stamps_itself) [[unlikely]]
+        submit_between_stamps(submit, ticket);
+      else
+        submit(ticket);
+    } catch (const DeviceFault&) {
+      // This very submission's kernel may have died before its next call.
+      last_ticket_.store(ticket, std::memory_order_relaxed);
+      report_fault();
+    }
     last_ticket_.store(ticket, std::memory_order_relaxed);
     follows_others_ = false;
     return ticket;
@@ -254,11 +219,11 @@ class CudaQueue final : public Queue {
   void submit_between_stamps(Submit submit, Ticket ticket) {
     static_assert(std::extent_v<decltype(device::Mailbox::times)> == std::size_t{3} * max_queries);
     const unsigned timing = std::exchange(timing_, 0);
-    stream_.while_held(set_.courier_, [&] {
-      post_empty(0, timing + 2 * max_queries);
-      post_empty(0, timing);
+    stream_.while_held(set_.move_tools_.courier, [&] {
+      mover_.post_empty(0, timing + 2 * max_queries);
+      mover_.post_empty(0, timing);
       submit(0);
-      post_empty(ticket, timing + max_queries);
+      mover_.post_empty(ticket, timing + max_queries);
     });
   }
 
@@ -271,24 +236,16 @@ class CudaQueue final : public Queue {
     return batch.awaited && spares_a_unit(*batch.dispatch, set_.compute_units_);
   }
 
-  void post_empty(Ticket ticket, unsigned timing) {
-    device::Parcel parcel{};
-    parcel.envelope.ticket = ticket;
-    parcel.envelope.timing = timing;
-    parcel.envelope.last = 1;
-    stream_.post(set_.courier_, parcel);
-  }
-
   void launch_with_envelope(const Batch& batch, Ticket ticket) {
     const KernelDispatch& dispatch = *batch.dispatch;
     device::Parcel parcel;
     const bool resides = dispatch.dispatcher != nullptr && stream_.may_reside();
     EnvelopeWriter writer(parcel.envelope, dispatch.arguments(),
-                          resides ? max_resident_bytes_in : EnvelopeWriter::max_launched_bytes);
-    const bool moves_in = kernels_move_data_ && writer.add_in(batch.in, batch.out.size());
-    if (!moves_in) move(batch.in, 0, Route::to_device);
+                          resides ? Mover::max_resident_bytes_in : EnvelopeWriter::max_launched_bytes);
+    const bool moves_in = mover_.uses_kernels() && writer.add_in(batch.in, batch.out.size());
+    if (!moves_in) mover_.move(batch.in, 0, Route::to_device, timing_);
     if (dispatch.only_reads_inputs) writer.let_teams_repeat_move_in();
-    const bool reports = batch.out.empty() || (kernels_move_data_ && writer.add_out(batch.out));
+    const bool reports = batch.out.empty() || (mover_.uses_kernels() && writer.add_out(batch.out));
     if (reports) parcel.envelope.ticket = ticket;
     parcel.envelope.timing = std::exchange(timing_, 0);
 
@@ -300,13 +257,13 @@ class CudaQueue final : public Queue {
       stream_.launch(*dispatch.function, geometry_of(dispatch), parcel);
       if (dispatch.prints) output_.mark(stream_.handle(), stream_.last_ticket());
     }
-    if (!reports) move(batch.out, ticket, Route::to_host);
+    if (!reports) mover_.move(batch.out, ticket, Route::to_host, timing_);
   }
 
   void launch_between_moves(const Batch& batch, Ticket ticket) {
     const KernelDispatch& dispatch = *batch.dispatch;
     if (batch.in.empty() && batch.out.empty() && runs_beside_dispatcher(batch)) let_dispatcher_stay();
-    move(batch.in, 0, Route::to_device);
+    mover_.move(batch.in, 0, Route::to_device, timing_);
     if (dispatch.takes_envelope) {
       device::Parcel parcel;
       const EnvelopeWriter arguments_only(parcel.envelope, dispatch.arguments());
@@ -315,7 +272,7 @@ class CudaQueue final : public Queue {
       stream_.launch(*dispatch.function, geometry_of(dispatch), dispatch.arguments());
     }
     if (dispatch.prints) output_.mark(stream_.handle(), stream_.last_ticket());
-    move(batch.out, ticket, Route::to_host);
+    mover_.move(batch.out, ticket, Route::to_host, timing_);
   }
 
   void move_only(const Batch& batch, Ticket ticket) {
@@ -325,103 +282,25 @@ class CudaQueue final : public Queue {
     move_alone(batch.out, ticket, Route::to_host);
   }
 
-  /// As `move`, where no region comes with it. On a shared GPU a kernel waits for its process's turn, and so does a
+  /// For copies that come without a region. On a shared GPU a kernel waits for its process's turn, and so does a
   /// store by the stream. The copy engine does not, so there the host waits for that and reports the ticket itself.
   void move_alone(std::span<const Transfer> transfers, Ticket ticket, Route route) {
     const bool is_idle = ticket != 0 && began_idle_;
     const std::size_t bytes = total_bytes(transfers);
     if (!wants_idle_for_copies() || transfers.size() > max_copies_by_engine || timing_ != 0) {
       const bool probes = is_idle && !stream_.has_dispatcher() && bytes <= max_probing_bytes && set_.are_idle();
-      if (!post_moves(transfers, ticket, route)) {
+      if (!mover_.post(transfers, ticket, route, timing_)) {
         if (is_idle) let_dispatcher_stay();
-        move_list(transfers, ticket, route);
+        mover_.move_list(transfers, ticket, route);
       }
       if (probes) probe_.start(ticket);
       return;
     }
-    for (const Transfer& transfer : transfers) {
-      if (route == Route::to_device)
-        copy_in_by_engine(transfer, stream_.handle());
-      else
-        api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
-    }
+    mover_.move_by_engine(transfers, route);
     if (is_idle && bytes <= max_bytes_awaited)
-      signal_from_host(ticket);
+      mover_.signal_from_host(ticket);
     else
-      signal(ticket);
-  }
-
-  std::size_t max_envelope_bytes(Route route) const {
-    if (!stream_.may_reside()) return EnvelopeWriter::max_launched_bytes;
-    if (route == Route::within_device) return max_resident_bytes_within;
-    return route == Route::to_device ? max_resident_bytes_in : max_resident_bytes_out;
-  }
-
-  /// Reports `ticket` afterwards, unless it is 0 because more of the batch follows.
-  void move(std::span<const Transfer> transfers, Ticket ticket, Route route) {
-    if (!post_moves(transfers, ticket, route)) move_list(transfers, ticket, route);
-  }
-
-  /// False if they are not for an envelope.
-  bool post_moves(std::span<const Transfer> transfers, Ticket ticket, Route route) {
-    if (transfers.empty() || !kernels_move_data_) return false;
-    device::Parcel parcel;
-    EnvelopeWriter writer(parcel.envelope, {},
-                          ticket != 0 ? max_envelope_bytes(route) : EnvelopeWriter::max_launched_bytes);
-    if (!(route == Route::to_device ? writer.add_in(transfers) : writer.add_out(transfers))) return false;
-    parcel.envelope.ticket = ticket;
-    parcel.envelope.timing = std::exchange(timing_, 0);
-    parcel.envelope.last = ticket == 0;
-    stream_.post(set_.courier_, parcel);
-    return true;
-  }
-
-  void move_list(std::span<const Transfer> transfers, Ticket ticket, Route route) {
-    device::MoveList list;
-    list.mailbox = stream_.mailbox();
-    list.tally = stream_.tally();
-    std::uint32_t count = 0;
-    std::size_t longest = 0;
-    const auto launch = [&](Ticket reported) {
-      list.ticket = reported;
-      const auto slices = static_cast<std::uint32_t>((longest + list.slice_bytes - 1) / list.slice_bytes);
-      const bool is_short = count <= device::ShortMoveList::capacity;
-      stream_.launch(is_short ? set_.short_move_list_ : set_.move_list_,
-                     {.groups = {count, std::max(slices, 1U), 1}, .lanes = {device::warp_lanes, list.block_warps, 1}},
-                     std::as_bytes(std::span(&list, 1)).first(is_short ? sizeof(device::ShortMoveList) : sizeof list));
-      count = longest = 0;
-    };
-
-    for (const Transfer& transfer : transfers) {
-      if (!kernels_move_data_ || transfer.bytes > max_bytes_by_kernel(route)) {
-        api().copy(transfer.to, transfer.from, transfer.bytes, stream_.handle());
-        continue;
-      }
-      if (count == list.capacity) launch(0);
-      list.moves[count++] = {transfer.to, transfer.from, transfer.bytes};
-      longest = std::max(longest, transfer.bytes);
-    }
-    if (count != 0)
-      launch(ticket);
-    else
-      signal(ticket);
-  }
-
-  void signal(Ticket ticket) {
-    if (ticket == 0) return;
-    if (number_ == bypass_queue) {
-      // Only the copy engine is sure to be free of the kernel that is waiting for this.
-      signal_from_host(ticket);
-    } else if (set_.stream_memory_operations_) {
-      api().stream_write(stream_.handle(), address_of(&stream_.mailbox()->reached), ticket, 0);
-    } else {
-      post_empty(ticket, 0);
-    }
-  }
-
-  void signal_from_host(Ticket ticket) {
-    api().stream_synchronize(stream_.handle());
-    __atomic_store_n(&stream_.mailbox()->reached, ticket, __ATOMIC_RELEASE);
+      mover_.signal(ticket);
   }
 
   /// Synchronising also makes the driver print what the kernel wrote before it died.
@@ -432,10 +311,10 @@ class CudaQueue final : public Queue {
 
   QueueSet& set_;
   const unsigned number_;
-  const bool kernels_move_data_;
   /// Core has one thread submit at a time. This keeps out those that come to dismiss the dispatcher.
   std::mutex mutex_;
   Stream stream_;
+  Mover mover_;
   StreamLink link_;
   mutable OutputFlusher output_;
   /// By ticket, for naming a fault. Longer than the driver lets a stream get.
@@ -451,17 +330,11 @@ class CudaQueue final : public Queue {
   DeviceClock clock_;
 };
 
-// The module is loaded now because loading waits for running kernels, which may themselves be waiting for a copy.
 QueueSet::QueueSet(const Context& context)
     : context_(context),
       residence_(context.device()),
       compute_units_(device_attribute(context.device(), DeviceAttribute::multiprocessors)),
-      stream_memory_operations_(api().stream_write.exists() && api().stream_wait.exists() &&
-                                device_attribute(context.device(), DeviceAttribute::stream_memory_operations) != 0),
-      module_(load_module(context, std::array{device::courier_ptx()})),
-      courier_(module_->function("doorbell_courier").value()),
-      move_list_(module_->function("doorbell_move_list").value()),
-      short_move_list_(module_->function("doorbell_short_move_list").value()) {}
+      move_tools_(context) {}
 
 std::unique_ptr<Queue> QueueSet::create(unsigned number) { return std::make_unique<CudaQueue>(*this, number); }
 

@@ -7,6 +7,7 @@
 
 #include "plugin/core/backend.h"
 #include "plugin/cuda/context.h"
+#include "plugin/cuda/mover.h"
 #include "plugin/cuda/residence.h"
 
 namespace doorbell::cuda {
@@ -34,11 +35,7 @@ class QueueSet {
   const Context& context_;
   ResidencePolicy residence_;
   unsigned compute_units_;
-  bool stream_memory_operations_;
-  std::unique_ptr<Module> module_;
-  Function courier_;
-  Function move_list_;
-  Function short_move_list_;
+  MoveTools move_tools_;
   std::array<std::atomic<CudaQueue*>, max_queues> queues_{};
 };
 

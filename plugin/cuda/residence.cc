@@ -1,5 +1,6 @@
 #include "plugin/cuda/residence.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -10,8 +11,13 @@
 namespace doorbell::cuda {
 namespace {
 
-/// The other process may finish, so residence is tried again after a while.
-constexpr std::chrono::seconds ban{2};
+using namespace std::chrono_literals;
+
+/// The other process may finish, and it may only be the driver clearing memory that was freed. So residence is tried
+/// again soon, and ever later while the GPU stays shared.
+constexpr std::chrono::nanoseconds shortest_ban = 32ms;
+constexpr std::chrono::nanoseconds longest_ban = 2s;
+constexpr int ban_growth = 4;
 
 bool is_traced() {
   std::ifstream status("/proc/self/status");
@@ -47,7 +53,14 @@ bool ResidencePolicy::is_shared() const {
 }
 
 void ResidencePolicy::note_interruption() {
-  if (banned_until_.exchange(Clock::now() + ban, std::memory_order_relaxed) == Clock::time_point{})
+  const Clock::time_point now = Clock::now();
+  const Clock::time_point until = banned_until_.load(std::memory_order_relaxed);
+  if (now < until) return;
+  const Clock::duration ban =
+      now - until > longest_ban ? shortest_ban : std::min(ban_growth * last_ban_.load(), longest_ban);
+  last_ban_ = ban;
+  banned_until_.store(now + ban, std::memory_order_relaxed);
+  if (until == Clock::time_point{})
     log(LogLevel::info, "no resident dispatcher while another process is using the GPU");
 }
 

@@ -23,6 +23,7 @@ class ResidencePolicy {
 
   bool possible_;
   std::atomic<Clock::time_point> banned_until_{};
+  std::atomic<Clock::duration> last_ban_{};
 };
 
 /// Finds out that the GPU is shared where no dispatcher stays long enough to: a small copy that was launched with

@@ -228,26 +228,28 @@ TEST_F(Cuda, TheBypassQueueLaunchesNoKernel) {
 TEST_F(Cuda, OnASharedGpuCopiesGoByTheCopyEngine) {
   const Started gpu;
   stand_in::share_gpu();
-  std::vector<std::uint8_t> source(300_KiB, 1);
+  std::vector<std::uint8_t> source(100_KiB);
   std::vector<std::uint8_t> on_device(source.size());
-  const auto copy = [&] {
-    return gpu.queue->copy({address_of(on_device.data()), address_of(source.data()), source.size()}, Route::to_device);
+  const auto copy = [&](std::size_t bytes) {
+    return gpu.queue->copy({address_of(on_device.data()), address_of(source.data()), bytes}, Route::to_device);
   };
-  while (!gpu.queue->wants_idle_for_copies()) wait(*gpu.queue, copy());
-
-  const long launches = stand_in::counts().launches;
-  std::ranges::fill(source, 77);
-  EXPECT_TRUE(gpu.queue->reached(copy()));
-  EXPECT_EQ(on_device, source);
-  for (const std::size_t bytes : {1, 2, 3, 8, 1001}) {
-    std::ranges::fill(source, bytes % 256);
-    const std::uint8_t beyond = on_device[bytes];
-    wait(*gpu.queue,
-         gpu.queue->copy({address_of(on_device.data()), address_of(source.data()), bytes}, Route::to_device));
-    EXPECT_THAT(std::vector(on_device.begin(), on_device.begin() + bytes), testing::Each(source[0]));
-    EXPECT_EQ(on_device[bytes], beyond);
+  for (const std::size_t bytes : {1, 2, 3, 8, 1001, 90'000}) {
+    long launches = 0;
+    // The GPU counts as shared only for a while.
+    for (bool was_shared = false; !was_shared;) {
+      while (!gpu.queue->wants_idle_for_copies()) wait(*gpu.queue, copy(source.size()));
+      std::ranges::fill(source, 1);
+      std::ranges::fill(on_device, 0);
+      const long before = stand_in::counts().launches;
+      const Ticket ticket = copy(bytes);
+      launches = stand_in::counts().launches - before;
+      was_shared = gpu.queue->wants_idle_for_copies();
+      wait(*gpu.queue, ticket);
+    }
+    EXPECT_EQ(launches, 0) << bytes;
+    EXPECT_EQ(std::ranges::find(on_device, 0) - on_device.begin(), bytes);
+    EXPECT_EQ(std::ranges::count(on_device, 1), bytes);
   }
-  EXPECT_EQ(stand_in::counts().launches, launches);
 }
 
 TEST_F(Cuda, CopiesABlockInOneTransfer) {
@@ -296,8 +298,11 @@ TEST_F(Cuda, AFailureOfAnyCallIsAnErrorThatNamesItAndLeaksNothing) {
     gpu.queue->follow_stream(*gpu.backend->share_stream(nullptr));
     gpu.queue->submit({.in = {&small, 1}, .dispatch = &dispatch, .out = {&large, 1}});
     gpu.queue->copy_block({{small.to, 8, 8}, {small.from, 8, 8}, 8, 1, 1}, Route::within_device);
-    wait(*gpu.queue, gpu.queue->fill({small.to, 8}, 1));
+    const Ticket last = gpu.queue->fill({small.to, 8}, 1);
+    // Polling would make a different number of calls each time.
+    gpu.queue->sleep(last + 1, {});
     gpu.backend->quiesce();
+    EXPECT_TRUE(gpu.queue->reached(last));
     gpu.backend->leave_thread();
   };
   std::set<std::string> reported;
