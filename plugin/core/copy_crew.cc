@@ -51,10 +51,11 @@ class Crew {
     return nullptr;
   }
 
-  unsigned helpers_for(std::size_t bytes) const {
+  unsigned helpers_for(std::size_t bytes) {
     const unsigned copying = std::ranges::count_if(boards_, [](const CrewBoard& board) { return board.taken.load(); });
     const unsigned spare_cores = usable_cores() - std::min(usable_cores(), copying);
-    const std::size_t wanted = tuning::eager_copy_threads + bytes / tuning::bytes_per_copy_thread;
+    const std::size_t wanted =
+        (has_one_caller() ? tuning::eager_copy_threads : 0) + bytes / tuning::bytes_per_copy_thread;
     return std::min<std::size_t>({wanted, bytes / tuning::piece, spare_cores, max_threads_});
   }
 
@@ -68,6 +69,17 @@ class Crew {
   }
 
  private:
+  /// Whether one thread has made all the recent copies. A program that copies from many has its own use for the cores.
+  bool has_one_caller() {
+    constexpr unsigned recent_copies = 32;
+    const unsigned self = this_thread_state().number;
+    const unsigned last = last_caller_.exchange(self, std::memory_order_relaxed);
+    unsigned left = copies_until_alone_.load(std::memory_order_relaxed);
+    left = last != self && last != 0 ? recent_copies : left - std::min(left, 1U);
+    copies_until_alone_.store(left, std::memory_order_relaxed);
+    return left == 0;
+  }
+
   void wake_one() {
     if (awake_ >= std::min(wanted_, max_threads_.load())) return;
     if (asleep_ > 0) {
@@ -124,6 +136,8 @@ class Crew {
   std::array<CrewBoard, 4> boards_;
   std::atomic<unsigned> max_threads_{tuning::max_copy_threads};
   std::atomic<unsigned> awake_{0};
+  std::atomic<unsigned> last_caller_{0};
+  std::atomic<unsigned> copies_until_alone_{0};
 
   std::mutex mutex_;  ///< Guards what follows, and changes to `awake_`.
   std::condition_variable woken_;

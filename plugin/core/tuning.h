@@ -67,7 +67,8 @@ inline constexpr std::size_t chunks_per_copy = 4;
 inline constexpr std::size_t min_chunk = 256_KiB;
 /// What one thread copies at a time. It divides `min_chunk`.
 inline constexpr std::size_t piece = 64_KiB;
-/// A copy asks for a helper thread for each piece up to `eager_copy_threads`, and for another for each of these.
+/// A copy asks for a helper thread for each of these. Where one thread makes all the copies it asks for
+/// `eager_copy_threads` more, up to one for each piece.
 inline constexpr std::size_t bytes_per_copy_thread = 256_KiB;
 inline constexpr std::size_t eager_copy_threads = 3;
 inline constexpr unsigned max_copy_threads = 8;
