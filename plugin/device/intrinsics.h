@@ -49,6 +49,8 @@ DEVICE_INLINE uint32_t lanes_here() {
   return here;
 }
 
+DEVICE_INLINE bool whole_warp_is_here() { return lanes_here() == all_lanes; }
+
 DEVICE_INLINE uint64_t nanoseconds() {
   uint64_t now = 0;
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));

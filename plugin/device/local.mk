@@ -5,12 +5,14 @@ nvptx_sources = \
   plugin/device/gcc_locks.cc \
   plugin/device/gcc_math.cc \
   plugin/device/gcc_merges.cc \
+  plugin/device/gcc_output.cc \
   plugin/device/gcc_region.cc \
   plugin/device/gcc_solo.cc \
   plugin/device/gcc_support.cc \
   plugin/device/gcc_team.cc \
   plugin/device/gcc_worksharing.cc
 nvptx_headers = \
+  plugin/device/conversion.h \
   plugin/device/delivery.h \
   plugin/device/dispatcher.h \
   plugin/device/double_word.h \
@@ -18,6 +20,7 @@ nvptx_headers = \
   plugin/device/gcc_abi.h \
   plugin/device/gcc_team.h \
   plugin/device/intrinsics.h \
+  plugin/device/output.h \
   plugin/device/protocol.h
 nvptx_texts = $(nvptx_sources:.cc=.ptx.inc)
 

@@ -18,6 +18,8 @@ std::vector<std::string_view> gcc_runtime_ptx() {
       ,
 #include "plugin/device/gcc_merges.ptx.inc"
       ,
+#include "plugin/device/gcc_output.ptx.inc"
+      ,
 #include "plugin/device/gcc_region.ptx.inc"
       ,
 #include "plugin/device/gcc_solo.ptx.inc"

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "plugin/core/error.h"
-#include "plugin/images/clang_printf.h"
+#include "plugin/images/device_printf.h"
 
 namespace doorbell {
 namespace {

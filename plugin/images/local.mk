@@ -3,6 +3,8 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/bundle.h \
   plugin/images/byte_search.cc \
   plugin/images/byte_search.h \
+  plugin/images/device_printf.cc \
+  plugin/images/device_printf.h \
   plugin/images/elf_file.cc \
   plugin/images/elf_file.h \
   plugin/images/gcc_code.h \
@@ -46,8 +48,6 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/clang_kernel.cc \
   plugin/images/clang_kernel.h \
   plugin/images/clang_location.h \
-  plugin/images/clang_printf.cc \
-  plugin/images/clang_printf.h \
   plugin/images/clang_rpc.cc \
   plugin/images/clang_rpc.h \
   plugin/images/clang_rpc_calls.cc \

@@ -86,10 +86,9 @@ class PtxCode final : public GccCode {
   PtxCode(Device& device, const GccDescriptor& descriptor, ReverseOffloadHandler handler)
       : device_(device), context_{.device = device.info(), .dispatcher = {}} {
     const PtxDescriptor& image = layout_of(descriptor);
-    device.backend().raise_limits(
-        {.stack_bytes = environment_count("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE").value_or(0),
-         .prints = own_code_prints(image)});
-    load(source_of(image));
+    const std::size_t native_stack_bytes = environment_count("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE").value_or(0);
+    device.backend().raise_limits({.stack_bytes = native_stack_bytes});
+    load(image);
     if (descriptor.library_version() >= 3)
       context_.low_latency_bytes = environment_count("GOMP_NVPTX_LOWLAT_POOL").value_or(8_KiB);
     if (code_.has_dispatcher) context_.dispatcher = function("doorbell_dispatcher");
@@ -99,12 +98,14 @@ class PtxCode final : public GccCode {
     service_.emplace(device, *module_, code_.kernels, std::move(handler));
     for (const ptx::KernelPlan& plan : code_.kernels) {
       const std::uint16_t* const fixed = image.kernels[plan.number].openacc_dimensions;
-      const bool is_served = plan.reports_incidents || (!plan.lean && service_->serves_reverse_offload());
+      const bool is_served =
+          plan.prints || plan.reports_incidents || (!plan.lean && service_->serves_reverse_offload());
       kernels_.emplace_back(context_, plan, function(plan.name),
                             std::array<std::uint32_t, 3>{fixed[0], fixed[1], fixed[2]},
                             is_served ? &*service_ : nullptr);
       describe(plan);
     }
+    if (!context_.prints_through_driver && own_code_prints(image)) leave_stack_for_output(native_stack_bytes);
 
     if (const std::optional<DeviceRange> tick = module_->variable("__nvptx_clocktick")) {
       const double seconds = 1.0 / static_cast<double>(device.info().clock_hertz);
@@ -146,11 +147,13 @@ class PtxCode final : public GccCode {
   void run_destructors() override { run_structors(destructors); }
 
  private:
-  void load(const ptx::Source& source) {
+  void load(const PtxDescriptor& image) {
+    const ptx::Source source = source_of(image);
     try {
       code_ = ptx::rewrite_once(source, target_number(device_.info()));
-      module_ = device_.backend().load(std::array{std::string_view(code_.text)});
-      code_.text = {};
+      const std::array<std::string_view, 2> texts{code_.text, code_.output_text};
+      module_ = device_.backend().load(std::span(texts).first(code_.output_text.empty() ? 1 : 2));
+      code_.text = code_.output_text = {};
       return;
     } catch (const DeviceFault&) {
       throw;
@@ -159,7 +162,20 @@ class PtxCode final : public GccCode {
       log(LogLevel::info, "an image runs as GCC made it: {}", error.what());
       code_ = ptx::unchanged(source, "the image is not rewritten");
     }
+    context_.prints_through_driver = true;
+    device_.backend().raise_limits({.prints = own_code_prints(image)});
     module_ = device_.backend().load(source.texts);
+  }
+
+  /// The driver sizes a kernel's stack where it can, and otherwise gives a fixed one, which our `vprintf` must not eat
+  /// into.
+  void leave_stack_for_output(std::size_t asked_bytes) {
+    constexpr std::size_t drivers_default = 1024, for_output = 256;
+    const auto needs_it = [&](const ptx::KernelPlan& plan) {
+      return plan.prints && function(plan.name).stack_variable != nullptr;
+    };
+    if (std::ranges::any_of(code_.kernels, needs_it))
+      device_.backend().raise_limits({.stack_bytes = std::max(asked_bytes, drivers_default) + for_output});
   }
 
   static void describe(const ptx::KernelPlan& plan) {
@@ -188,7 +204,7 @@ class PtxCode final : public GccCode {
   void run_structors(const std::string& name) {
     for (const bool is_openmp : {false, true})
       if (std::optional<Function> entry = module_->function(is_openmp ? name + openmp_suffix : name)) {
-        const PtxStructorKernel kernel(std::move(*entry), is_openmp, *service_);
+        const PtxStructorKernel kernel(context_, std::move(*entry), is_openmp, *service_);
         Session session(device_);
         session.launch(kernel, {});
         session.run();

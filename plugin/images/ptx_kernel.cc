@@ -46,7 +46,7 @@ void PtxKernel::prepare(const LaunchRequest& request, LaunchResources& resources
   dispatch.name = name();
   dispatch.function = &function_;
   dispatch.service = service_;
-  dispatch.prints = plan_.prints;
+  dispatch.prints = image_.prints_through_driver;
   if (plan_.lean) return prepare_lean(request, resources, dispatch);
   if (request.openacc_dimensions == nullptr) return prepare_on_gcc_runtime(request, resources, dispatch);
 
@@ -83,12 +83,10 @@ void PtxKernel::prepare_lean(const LaunchRequest& request, LaunchResources& reso
       lean.teams_are_lanes ? solo_lane_bound(lean, request) : std::max<std::int64_t>(request.thread_limit, 0);
   arguments.kernel = plan_.number;
   arguments.interleaves_warps = geometry.interleaves_warps ? 1 : 0;
-  // The driver's `vprintf` reads its arguments from the stack, and does not promise to reach shared memory.
   const std::size_t team_bytes =
       arguments.initial_stack_bytes + std::size_t{geometry.warps - 1} * arguments.worker_stack_bytes;
   const std::size_t max_shared_bytes = lean.has_teams ? image_.device.group_bytes_per_unit / min_teams_per_unit : 0;
-  if (team_bytes > std::max<std::size_t>(max_shared_bytes, device::RegionArguments::shared_stack_bytes) ||
-      (plan_.prints && team_bytes != 0)) {
+  if (team_bytes > std::max<std::size_t>(max_shared_bytes, device::RegionArguments::shared_stack_bytes)) {
     geometry.teams = teams_with_stacks(geometry.teams, team_bytes);
     arguments.stacks = resources.workspace(geometry.teams * team_bytes);
   } else if (team_bytes > device::RegionArguments::shared_stack_bytes) {
@@ -135,7 +133,7 @@ void PtxStructorKernel::prepare(const LaunchRequest& /*request*/, LaunchResource
   dispatch.name = name();
   dispatch.function = &function_;
   dispatch.service = &service_;
-  dispatch.prints = true;
+  dispatch.prints = image_.prints_through_driver;
   if (needs_stack_) dispatch.append(resources.workspace(unbounded_stack_bytes()) + unbounded_stack_bytes());
 }
 

@@ -15,6 +15,7 @@ struct PtxImageContext {
   const DeviceInfo& device;
   std::optional<Function> dispatcher;
   std::uint32_t low_latency_bytes = 0;
+  bool prints_through_driver = false;  ///< It was not rewritten.
 };
 
 /// The launch conventions of GCC's PTX: OpenACC's, and OpenMP's on either device runtime.
@@ -48,13 +49,14 @@ class PtxKernel final : public Kernel {
 /// Runs an image's constructors or destructors, on one lane.
 class PtxStructorKernel final : public Kernel {
  public:
-  PtxStructorKernel(Function function, bool needs_stack, Service& service)
-      : function_(std::move(function)), needs_stack_(needs_stack), service_(service) {}
+  PtxStructorKernel(const PtxImageContext& image, Function function, bool needs_stack, Service& service)
+      : image_(image), function_(std::move(function)), needs_stack_(needs_stack), service_(service) {}
 
   std::string_view name() const override { return function_.name; }
   void prepare(const LaunchRequest& request, LaunchResources& resources, KernelDispatch& dispatch) const override;
 
  private:
+  const PtxImageContext& image_;
   Function function_;
   bool needs_stack_;
   Service& service_;

@@ -1,16 +1,18 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <span>
 
 #include "plugin/device/protocol.h"
 #include "plugin/images/gcc_code.h"
 #include "plugin/images/ptx/plan.h"
+#include "plugin/images/ptx_output.h"
 
 namespace doorbell {
 
-/// What the kernels of one of GCC's PTX images ask of the host: reverse offload, and a word on why they died. The image
-/// has one pointer to each, so this serves all its queues and may be called from several threads.
+/// What the kernels of one of GCC's PTX images ask of the host: output, reverse offload, and a word on why they died.
+/// The image has one pointer to each, so this serves all its queues and may be called from several threads.
 class PtxService final : public Service {
  public:
   PtxService(Device& device, const Module& module, std::span<const ptx::KernelPlan> kernels,
@@ -37,7 +39,8 @@ class PtxService final : public Service {
   Backend& backend_;
   std::span<const ptx::KernelPlan> kernels_;
   ReverseOffloadHandler handler_;
-  Page* page_ = nullptr;  ///< Pinned. Null if the image needs neither.
+  std::shared_ptr<PtxOutput> output_;  ///< Null if the image cannot print.
+  Page* page_ = nullptr;               ///< Pinned. Null if the image needs no part of it.
   bool serves_reverse_offload_ = false;
   std::atomic_flag serving_;
   std::atomic_flag exiting_;

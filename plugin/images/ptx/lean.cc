@@ -305,7 +305,7 @@ void LeanBuilder::convert(KernelPlan& plan) {
 bool LeanBuilder::add_dispatcher(std::vector<KernelPlan>& plans) {
   std::map<std::uint32_t, Body> cases;
   for (KernelPlan& plan : plans) {
-    // The driver prints only once a kernel has ended.
+    // The dispatcher would be charged for the registers of a whole library of output routines.
     if (!plan.lean || plan.prints || cases.size() == UINT16_MAX) continue;
     if (plan.lean->has_teams && plan.lean->brief_trip_count == 0) continue;
     plan.lean->dispatcher_slot = cases.size() + 1;

@@ -73,5 +73,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/images/ptx_geometry.h \
   plugin/images/ptx_kernel.cc \
   plugin/images/ptx_kernel.h \
+  plugin/images/ptx_output.cc \
+  plugin/images/ptx_output.h \
   plugin/images/ptx_service.cc \
   plugin/images/ptx_service.h

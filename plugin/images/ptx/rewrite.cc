@@ -50,6 +50,7 @@ class Rewriter {
 
     Requirements requirements = program_.requirements();
     requirements.target = std::max(requirements.target, our_target);
+    result_.output_text = stream_output(program_, roots_, requirements);
     result_.text = program_.print(roots_, requirements);
     return std::move(result_);
   }

@@ -20,6 +20,7 @@ struct Source {
 
 struct Rewritten {
   std::string text;                    ///< Empty: the source's own texts are to be linked.
+  std::string output_text;             ///< To be linked with that. Empty if nothing can print.
   std::vector<KernelPlan> kernels;     ///< In the source's order.
   std::vector<std::string> variables;  ///< Likewise, by the names that they now have.
   bool has_dispatcher = false;

@@ -68,8 +68,8 @@ class Archive {
   }
 
   void visit(Rewritten& image) {
-    auto& [text, kernels, variables, has_dispatcher] = image;
-    (*this)(text, kernels, variables, has_dispatcher);
+    auto& [text, output_text, kernels, variables, has_dispatcher] = image;
+    (*this)(text, output_text, kernels, variables, has_dispatcher);
   }
 
   Copy copy_;

@@ -71,6 +71,20 @@ void prepare_entry(Program& program, Definition& kernel, std::uint32_t number) {
   body.insert(start, entry.begin(), entry.end());
 }
 
+std::string stream_output(Program& program, const Names& roots, const Requirements& requirements) {
+  constexpr unsigned fewest_registers_for_a_call = 24;
+  const std::string ours = "doorbell_vprintf";
+  if (defined_function(program, "vprintf") != nullptr) return {};
+  if (!program.reach(roots, [&](Definition& each) { redirect_calls(each, "vprintf", ours); }).contains(ours)) return {};
+
+  Definition& limiter = program.at("doorbell_output_limiter");
+  limiter.text = fmt::format(".maxnreg {}", fewest_registers_for_a_call);
+  std::string text = program.print({ours, limiter.name}, requirements);
+  program.at(ours).linkage = Definition::Linkage::external;
+  program.at(ours).body.clear();
+  return text;
+}
+
 // libgomp allocates through gomp_malloc, then newlib's __nvptx_malloc, then the driver's malloc. Only the calls that
 // start a team get a chain of their own, since other memory may outlive the kernel.
 void keep_teams_off_the_heap(Program& program) {

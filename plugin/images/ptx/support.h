@@ -1,4 +1,4 @@
-// Puts plugin/device/gcc_support.cc, gcc_locks.cc and gcc_math.cc under an image's code.
+// Puts plugin/device/gcc_support.cc, gcc_locks.cc, gcc_math.cc and gcc_output.cc under an image's code.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,10 @@ void replace_functions(Program& program, std::string_view prefix);
 void report_deaths(Program& program);
 /// Lets a kernel that is not ours take part in that. `number` is its place in the image's table.
 void prepare_entry(Program& program, Definition& kernel, std::uint32_t number);
+
+/// Makes all that `roots` lead to call our `vprintf` in place of the driver's, and returns ours as a text of its own,
+/// or nothing if there is no such call. It comes last, and stays apart, so that callers compile exactly as they did.
+std::string stream_output(Program& program, const Names& roots, const Requirements& requirements);
 
 /// Takes libgomp's record of a team from shared memory.
 void keep_teams_off_the_heap(Program& program);

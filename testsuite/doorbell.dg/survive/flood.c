@@ -4,6 +4,8 @@
 /* Debian has no C library for Clang's AMD targets. */
 /* { dg-require { !stock && !(clang && amdgcn) } } */
 /* { dg-options "-DLINES=100" { sim } } */
+/* Clang's output on NVIDIA goes through the driver, which bears only so much. */
+/* { dg-options "-DLINES=5000" { gcc && nvptx } } */
 #include <unistd.h>
 
 #include "check.h"

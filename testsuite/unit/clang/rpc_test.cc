@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "plugin/images/clang_printf.h"
 #include "plugin/images/clang_rpc_calls.h"
+#include "plugin/images/device_printf.h"
 #include "plugin/platforms.h"
 
 namespace doorbell {

@@ -3,6 +3,7 @@ UNIT_TESTS += testsuite/unit/core/core_test
 testsuite_unit_core_core_test_SOURCES = \
   testsuite/unit/core/detached_test.cc \
   testsuite/unit/core/memory_test.cc \
+  testsuite/unit/core/ptx_output_test.cc \
   testsuite/unit/core/rig.cc \
   testsuite/unit/core/rig.h \
   testsuite/unit/core/session_test.cc \
@@ -17,5 +18,5 @@ rest_of_runtime = plugin/.libs/libruntime.a $(GTEST_LIBS) $(plugin_libruntime_la
 check-sanitizers: check-core-thread check-core-address check-cuda-address check-hsa-address check-parsers
 check-core-thread check-core-address:
 	@$(srcdir)/testsuite/run-sanitized core $(@:check-core-%=%) '$(sanitized_compiler)' '$(GTEST_LIBS) $(FMT_LIBS) $(FFI_LIBS) $(XXHASH_LIBS)' \
-	  $(filter %.cc,$(filter plugin/core/% plugin/host/%,$(plugin_libruntime_la_SOURCES)) $(testsuite_unit_core_core_test_SOURCES) \
+	  $(filter %.cc,$(filter plugin/core/% plugin/host/% %/device_printf.cc %/ptx_output.cc,$(plugin_libruntime_la_SOURCES)) $(testsuite_unit_core_core_test_SOURCES) \
 	    $(libgomp_shim_libmapping_la_SOURCES) $(testsuite_unit_mapping_mapping_test_SOURCES))

@@ -3,7 +3,7 @@ parsers = testsuite/unit/parsers
 parser_tests = $(parsers)/binary_test.cc $(parsers)/text_test.cc
 parser_sources = \
   $(filter plugin/images/ptx/%.cc,$(plugin_libruntime_la_SOURCES)) \
-  $(addprefix plugin/images/,bundle.cc clang_code.cc clang_printf.cc elf_file.cc gcn_lanes.cc gcn_stack_checks.cc gcn_stacks.cc ptx_needs.cc target_id.cc) \
+  $(addprefix plugin/images/,bundle.cc clang_code.cc device_printf.cc elf_file.cc gcn_lanes.cc gcn_stack_checks.cc gcn_stacks.cc ptx_needs.cc target_id.cc) \
   $(addprefix plugin/,core/settings.cc core/code_cache.cc cuda/cubin.cc) \
   $(addprefix tools/,files.cc gcn_object.cc gpus.cc offload_file.cc process.cc targets.cc text.cc)
 EXTRA_DIST += $(parser_tests) $(parsers)/mutator.h $(parsers)/seed.cc

@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "plugin/core/memory.h"
-#include "plugin/images/clang_printf.h"
+#include "plugin/images/device_printf.h"
 #include "plugin/images/ptx/program.h"
 #include "plugin/images/ptx/rewrite.h"
 #include "plugin/images/ptx_needs.h"

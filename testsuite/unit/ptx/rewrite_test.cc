@@ -102,6 +102,21 @@ TEST(Rewrite, KeepsOnlyWhatIsReachable) {
   EXPECT_EQ(result.kernels[0].lean.value().dispatcher_slot, 1);
 }
 
+TEST(Rewrite, LinksOurVprintfApartAndOnlyWhereItMayBeCalled) {
+  const std::string_view driver = ".extern .func (.param .u32 %v) vprintf (.param .u64 %a, .param .u64 %b);";
+  EXPECT_EQ(rewritten("", "", driver).output_text, "");
+  const Rewritten result = rewritten(
+      "{ .param .u32 %v; .param .u64 %a; st.param.u64 [%a],%table; .param .u64 %b; st.param.u64 [%b],0;"
+      "call (%v),vprintf,(%a,%b); ld.param.u32 %n,[%v]; }",
+      "", driver);
+  EXPECT_TRUE(result.kernels[0].prints);
+  EXPECT_THAT(result.text, testing::ContainsRegex("extern[^;]*doorbell_vprintf"));
+  EXPECT_THAT(result.text, Not(testing::ContainsRegex("[^_]vprintf|doorbell_output")));
+  EXPECT_THAT(result.output_text, testing::ContainsRegex("visible[^;]*doorbell_vprintf"));
+  EXPECT_THAT(result.output_text, HasSubstr(".maxnreg 24"));
+  EXPECT_THAT(result.output_text, Not(HasSubstr("ld.volatile"))) << "a warp's lanes would drift apart";
+}
+
 TEST(Rewrite, LeavesAKernelOnGccsRuntimeAndSaysWhy) {
   const Rewritten result = rewritten(fork, "{ call GOMP_taskwait; }");
   EXPECT_FALSE(result.kernels[0].lean);

@@ -15,7 +15,7 @@ static int offload() {
 #pragma omp target enter data map(to : words)
   words[length - 1] = 0;
 #pragma omp target map(tofrom : scalar) nowait
-  scalar = words[0] + 1;
+  scalar = words[0] < 0 ? printf("%d\n", words[0]) : 1;
 #pragma omp taskwait
 #pragma omp target exit data map(from : words)
   return words[length - 1] == 2 && scalar == 1 && doorbell::stand_in::counts().launches > 0;

@@ -1,8 +1,7 @@
-#include "plugin/images/clang_printf.h"
+#include "plugin/images/device_printf.h"
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -10,6 +9,8 @@
 
 namespace doorbell {
 namespace {
+
+using device::Conversion;
 
 template <class... Args>
 std::string print(const std::string& format, Args... args) {
@@ -25,67 +26,37 @@ void check_field(long long characters) {
     fail("a device's printf asks for a field of {} characters, and the limit is {}", characters, limit);
 }
 
-bool is_one_of(char letter, std::string_view letters) { return letters.find(letter) != std::string_view::npos; }
-
 }  // namespace
 
 DevicePrintf::DevicePrintf(std::string_view format, bool packed) : packed_(packed) {
-  format = format.substr(0, format.find('\0'));
-  while (!format.empty()) {
-    const std::size_t plain = std::min(format.find('%'), format.size());
-    pieces_.emplace_back().format = format.substr(0, plain);
-    format.remove_prefix(plain);
-    if (!format.empty()) format = add_conversion(format);
+  const std::string terminated(format);
+  for (const char* at = terminated.c_str(); *at != '\0';) {
+    const char* const plain = std::exchange(at, strchrnul(at, '%'));
+    pieces_.emplace_back().format.assign(plain, at);
+    if (*at != '\0') at = add_conversion(at);
   }
 }
 
-std::string_view DevicePrintf::add_conversion(std::string_view format) {
-  std::size_t at = 1;
-  std::size_t stars = 0;
-  const auto skip = [&](std::string_view letters) {
-    at = std::min(format.find_first_not_of(letters, at), format.size());
-  };
-  const auto take = [&](char letter) {
-    const bool found = format.substr(at).starts_with(letter);
-    at += found;
-    return found;
-  };
-  const auto skip_count = [&] {
-    if (take('*')) return void(++stars);
-    const std::size_t first = at;
-    skip("0123456789");
-    check_field(std::strtoll(std::string(format.substr(first, at - first)).c_str(), nullptr, 10));
-  };
-  skip("-+ #0");
-  skip_count();
-  if (take('.')) skip_count();
-  const std::string_view head = format.substr(0, at);
-  skip("hlLjzt");
-  const std::string_view length = format.substr(head.size(), at - head.size());
-  const char letter = at < format.size() ? format[at++] : '\0';
-
+const char* DevicePrintf::add_conversion(const char* start) {
+  const Conversion conversion(start + 1);
   Piece& piece = pieces_.emplace_back();
-  const bool is_long = length.find_first_not_of('h') != std::string_view::npos;
-  if (letter == 'p' || (is_long && is_one_of(letter, "diouxXb")))
-    piece.type = Type::long_integer;
-  else if (is_one_of(letter, "cdiouxXb"))
-    piece.type = Type::integer;
-  else if (is_one_of(letter, "aAeEfFgG"))
-    piece.type = Type::real;  // A GPU's long double is a double.
-  else if (letter == 's')
-    piece.type = Type::string;
-  else if (letter == 'n')
-    piece.type = Type::ignored;
-
+  piece.type = conversion.type;
   if (piece.type == Type::none) {
-    piece.format = letter == '%' ? "%" : format.substr(0, at);
-    return format.substr(at);
+    piece.format.assign(start, *conversion.letter == '%' ? start + 1 : conversion.end());
+    return conversion.end();
   }
-  const bool is_number = is_one_of(letter, "diouxXb");
-  piece.format = fmt::format("{}{}{}", head, !is_number ? "" : is_long ? "ll" : length.substr(0, 2), letter);
-  while (piece.stars.size() < stars) piece.stars.push_back(place_argument(sizeof(int)));
-  piece.offset = place_argument(piece.type == Type::integer ? sizeof(int) : sizeof(long long));
-  return format.substr(at);
+
+  piece.format.assign(start, conversion.length);
+  if (conversion.is_number())
+    piece.format +=
+        piece.type == Type::long_integer ? "ll" : std::string(conversion.length, conversion.letter).substr(0, 2);
+  piece.format += *conversion.letter;
+  for (const std::int32_t count : {conversion.width, conversion.precision}) {
+    check_field(count);
+    if (count == Conversion::star) piece.stars.push_back(place_argument(sizeof(int)));
+  }
+  piece.offset = place_argument(conversion.value_bytes());
+  return conversion.end();
 }
 
 std::size_t DevicePrintf::place_argument(std::size_t bytes) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plugin/core/memory.h"
+#include "plugin/device/conversion.h"
 
 namespace doorbell {
 
@@ -27,7 +28,7 @@ class DevicePrintf {
   std::string text() const;
 
  private:
-  enum class Type { none, integer, long_integer, real, string, ignored };
+  using Type = device::Conversion::Type;
 
   struct Piece {
     std::string format;  ///< Of one conversion, as the host's printf takes it; for Type::none, the text itself.
@@ -36,8 +37,8 @@ class DevicePrintf {
     std::size_t offset = 0;
   };
 
-  /// `format` starts with a per cent sign. Returns what follows the conversion.
-  std::string_view add_conversion(std::string_view format);
+  /// `start` is at a per cent sign. Returns what follows the conversion.
+  const char* add_conversion(const char* start);
   std::size_t place_argument(std::size_t bytes);
   template <class T>
   T argument(std::size_t offset) const;
