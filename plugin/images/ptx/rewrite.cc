@@ -34,8 +34,10 @@ class Rewriter {
     if (is_openmp && enabled(Optimisation::atomics)) replace_functions(program_, lock_replacement);
     if (is_openmp) report_deaths(program_);
     if (is_openmp && enabled(Optimisation::allocator)) keep_teams_off_the_heap(program_);
-    const Names functions =
-        program_.reach(roots_, [&](Definition& function) { lower_trunk_calls(program_, function); });
+    const Names functions = program_.reach(roots_, [&](Definition& function) {
+      lower_trunk_calls(program_, function);
+      make_room_for_simd_arguments(function);
+    });
     if (enabled(Optimisation::atomics)) convert_merges(program_, without_ours(functions), is_openmp);
 
     LeanBuilder builder(program_, functions);

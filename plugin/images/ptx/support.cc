@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugin/core/memory.h"
 #include "plugin/images/ptx/flow.h"
 #include "plugin/images/ptx/needs.h"
 
@@ -105,6 +106,28 @@ void keep_teams_off_the_heap(Program& program) {
   }
   for (const std::string_view starter : {"gomp_new_team", "gomp_new_icv"})
     if (Definition* const function = defined_function(program, starter)) redirect_calls(*function, replaced, next);
+}
+
+void make_room_for_simd_arguments(Definition& function) {
+  const std::size_t bytes = round_up(frame_of(function.body).outgoing_bytes, 16);
+  if (bytes == 0) return;
+  const auto raise_number_after = [&](std::string& text, std::string_view lead) {
+    const std::size_t found = text.find(lead);
+    if (found == std::string::npos) return;
+    const std::size_t start = found + lead.size();
+    const std::size_t digits = std::min(text.find(']', start), text.size()) - start;
+    if (const auto number = integer_of(std::string_view(text).substr(start, digits)))
+      text.replace(start, digits, std::to_string(*number + bytes));
+  };
+  for (bool has_saved_stack = false; Statement & statement : function.body) {
+    std::vector<std::string>& operands = statement.operands;
+    if (statement.kind == Statement::Kind::directive) raise_number_after(statement.name, "%simtstack_ar[");
+    if (operands.size() == 2) raise_number_after(operands[1], "%simtstack_ar+");
+    if (has_saved_stack && statement.name == "sub.u64" && operands.size() == 3 && operands[0] == "%stack")
+      raise_number_after(operands[2], "");
+    has_saved_stack =
+        statement.name == "st.u64" && operands.size() == 2 && operands[1] == "%stack" && operands[0].ends_with("+-8]");
+  }
 }
 
 void check_stack(Program& program, Definition& function) {

@@ -25,6 +25,10 @@ std::string stream_output(Program& program, const Names& roots, const Requiremen
 /// Takes libgomp's record of a team from shared memory.
 void keep_teams_off_the_heap(Program& program);
 
+/// GCC leaves no room for variadic arguments in the stack that a lane has inside `simd`, so a `printf` there overwrites
+/// the saved stack pointer and what lies beyond it.
+void make_room_for_simd_arguments(Definition& function);
+
 /// Makes the function stop with an incident if its frame does not fit the soft stack.
 void check_stack(Program& program, Definition& function);
 

@@ -162,6 +162,15 @@ TEST(Rewrite, BoundsStacksUnlessTheyGrowOrRecur) {
   EXPECT_TRUE(growing.kernels[0].reports_incidents);
 }
 
+TEST(Rewrite, KeepsVariadicArgumentsClearOfWhatSimdSaves) {
+  const Rewritten result = rewritten(
+      "{ sub.u64 %frame,%sspprev,0; sub.u64 %stack,%frame,32; } .local .align 8 .b8 %simtstack_ar[136];"
+      "{ cvta.local.u64 %top,%simtstack_ar + 136; st.u64 [%top + -8],%stack; sub.u64 %stack,%top,8; }"
+      "call GOMP_taskwait;");
+  EXPECT_THAT(result.text, testing::AllOf(HasSubstr("%simtstack_ar[168]"), HasSubstr("%simtstack_ar+168"),
+                                          HasSubstr("%stack,%top,40"), HasSubstr("%stack,%frame,32")));
+}
+
 TEST(Rewrite, UsesEveryLaneOnlyWhereTheProgramCannotTell) {
   EXPECT_TRUE(runs_in_lanes(thread_schedule));
   EXPECT_TRUE(runs_in_lanes(thread_schedule + swap_loop("add.f64 %y,%v,%x")));
