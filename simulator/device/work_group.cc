@@ -44,7 +44,6 @@ bool WorkGroup::start_next() {
     wave.state = Wave::State::running;
     wave.mode = dispatch.descriptor.mode();
     wave.index = index;
-    wave.group = this;
     wave.lds = std::as_writable_bytes(std::span(lds_));
     // GCC may store a register that it never set. What the checker makes of that must not depend on earlier waves.
     if (dispatch.gpu.observer) {

@@ -12,7 +12,6 @@
 namespace doorbell::sim {
 
 class AddressSpace;
-class WorkGroup;
 
 using Half = _Float16;
 
@@ -83,8 +82,7 @@ struct Wave {
   uint64_t all_lanes = ~0ULL;
   State state = State::running;
   FloatMode mode;
-  unsigned index = 0;  ///< In the work-group.
-  const WorkGroup* group = nullptr;
+  unsigned index = 0;              ///< In the work-group.
   bool is_alone = false;           ///< No other thread of the simulator is awake.
   uint64_t scattered_atomics = 0;  ///< Lanes that have each needed an atomic operation of the host, or would have.
 
