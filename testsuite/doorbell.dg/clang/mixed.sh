@@ -7,8 +7,8 @@ build_half() {
   doorbell cc --arch=gfx906 -- "$2" -O2 -fopenmp -fPIC -shared -I"$testsuite/include" \
     "$support/half.c" -o "lib$1-half.so"
 }
-needs "GCC for AMD GPUs" build_half gcc gcc || exit
-needs "Clang 19 for AMD GPUs" build_half clang clang-19 || exit
+needs "GCC for AMD GPUs" build_half gcc gcc || exit 0
+needs "Clang 19 for AMD GPUs" build_half clang clang-19 || exit 0
 
 gcc "$support/halves.c" -L. -Wl,-rpath,"$PWD" -lgcc-half -lclang-half -o libgomp-first
 gcc "$support/halves.c" -L. -Wl,-rpath,"$PWD" -lclang-half -lgcc-half -o libomp-first
