@@ -143,10 +143,12 @@ class GcnCode final : public GccCode {
   void load(GcnStacks& stacks) {
     Device& device = runtime_.device;
     for (const KernelInfo& info : descriptor_.kernels()) stacks.need_of(info.name);
+    const std::vector<ElfSymbol> functions = stacks.functions_to_check();
+    // Any kernel may reach one through a pointer, and a stack that is enough with no checks must be enough with them.
+    if (!functions.empty()) runtime_.stack_reserve = gcn_stack_reserve;
     // The simulator's checker looks at every frame, and needs the code where its source lines say that it is.
     if (enabled(Optimisation::stack_checks) && !(settings().check && device.info().simulated)) {
-      auto [bytes, is_complete] =
-          with_stack_checks(elf_, stacks.growing_functions(), runtime_.convention.stacks_are_scratch);
+      auto [bytes, is_complete] = with_stack_checks(elf_, functions, runtime_.convention.stacks_are_scratch);
       checking_object_ = std::move(bytes);
       runtime_.checks_stacks = is_complete;
     }

@@ -1,7 +1,6 @@
 #include "plugin/images/gcn_kernel.h"
 
 #include "plugin/core/log.h"
-#include "plugin/images/gcn_stack_checks.h"
 
 namespace doorbell {
 namespace {
@@ -19,8 +18,8 @@ struct GcnArguments {
 };
 static_assert(sizeof(GcnArguments) == 56);
 
-std::uint64_t stack_for(const GcnConvention& convention, GcnStackNeed need) {
-  return convention.stack_for(need.bytes) + (need.is_bounded ? 0 : gcn_stack_reserve);
+std::uint64_t stack_for(const GcnRuntime& runtime, GcnStackNeed need) {
+  return runtime.convention.stack_for(need.bytes) + runtime.stack_reserve;
 }
 
 }  // namespace
@@ -30,9 +29,9 @@ GcnKernel::GcnKernel(GcnRuntime& runtime, Function function, Role role,
     : runtime_(runtime),
       function_(std::move(function)),
       role_(role),
-      stack_bytes_(runtime.convention.stacks_are_scratch ? 0 : stack_for(runtime.convention, stack)),
+      stack_bytes_(runtime.convention.stacks_are_scratch ? 0 : stack_for(runtime, stack)),
       geometry_(runtime.convention, runtime.device.info(), function_, openacc_dimensions, stack_bytes_) {
-  const std::uint64_t bytes = stack_for(runtime.convention, stack);
+  const std::uint64_t bytes = stack_for(runtime, stack);
   if (runtime.convention.stacks_are_scratch)
     function_.private_bytes =
         std::clamp<std::uint64_t>(bytes / gcn_lanes_per_thread, function_.private_bytes, UINT32_MAX);

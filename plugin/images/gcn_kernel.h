@@ -18,7 +18,8 @@ struct GcnRuntime {
   GcnConvention convention;
   ReverseOffloadHandler reverse_offload;
   DeviceAddress heap = 0;
-  bool checks_stacks = false;  ///< Wherever they have no bound.
+  std::uint32_t stack_reserve = 0;  ///< Added to every kernel's stack.
+  bool checks_stacks = false;       ///< Wherever they have no bound.
   /// Each is made at the image's first launch on that queue.
   std::array<std::unique_ptr<GcnOutput>, max_queues> outputs{};
 };

@@ -60,11 +60,11 @@ class Rewriter {
 
   /// `distance` is from the function to where the copy will lie. Each instruction that may raise the stack pointer
   /// becomes a branch to a detour, before the body or after it, whichever is nearer.
-  std::optional<Copy> checking_copy(Code body, std::int64_t distance, Word margin) const {
+  std::optional<Copy> checking_copy(Code body, std::int64_t distance) const {
     std::vector<Site> sites;
     std::vector<std::size_t> addresses;
     if (body.size() < jump_words || !survey(body, sites, addresses)) return std::nullopt;
-    const Code check = check_keeping_scc(margin);
+    const Code check = check_keeping_scc();
     const std::size_t detour_words = Site::max_words + check.size() + 1;
     const auto in_front = [&](const Site& site) { return site.at < body.size() / 2; };
 
@@ -141,8 +141,8 @@ class Rewriter {
   }
 
   /// No register is free to save SCC in, so each of its values has a check of its own, which sets it again.
-  Code check_keeping_scc(Word margin) const {
-    const Code compare = compare_room(margin);
+  Code check_keeping_scc() const {
+    const Code compare = compare_room();
     const Code report = report_overflow();
     const Word arm_words = compare.size() + 3;
     Code code{sopp(isa_.s_cbranch_scc1, arm_words)};
@@ -160,11 +160,11 @@ class Rewriter {
     return {isa_.s_load_dword | to << 6 | base / 2, isa_.no_register << 25 | offset};
   }
 
-  /// Sets SCC if the stack has less than `margin` left. The low words of the addresses are enough to tell.
-  Code compare_room(Word margin) const {
+  /// Sets SCC if the stack has less than the reserve left. The low words of the addresses are enough to tell.
+  Code compare_room() const {
     const Word room = stacks_are_scratch_ ? gcc_12::borrowed : gcc_13::spare;
     Code code = stacks_are_scratch_ ? find_end_of_scratch(room) : find_end_of_stack(room);
-    append(code, {sop2(s_sub_u32, room, room, stack_pointer), sopc(s_cmp_lt_i32, room, literal), margin});
+    append(code, {sop2(s_sub_u32, room, room, stack_pointer), sopc(s_cmp_lt_i32, room, literal), gcn_stack_reserve});
     // All that GCC keeps in M0 is a bound on the addresses of shared memory.
     if (stacks_are_scratch_) append(code, {sop1(isa_.s_mov_b32, room, m0), sop1(isa_.s_mov_b32, m0, minus_one)});
     return code;
@@ -258,7 +258,7 @@ void add_segment(std::string& file, const Vacancy& vacancy, const Code& code) {
 
 }  // namespace
 
-GcnCheckingObject with_stack_checks(const ElfFile& object, std::span<const GcnGrowingFunction> functions,
+GcnCheckingObject with_stack_checks(const ElfFile& object, std::span<const ElfSymbol> functions,
                                     bool stacks_are_scratch) {
   if (functions.empty()) return {};
   const Generation* const generation = generation_of(object);
@@ -266,16 +266,15 @@ GcnCheckingObject with_stack_checks(const ElfFile& object, std::span<const GcnGr
   std::string file(object.bytes());
   Code copies;
   bool is_complete = true;
-  for (const auto& [function, unchecked_bytes] : functions) {
+  for (const ElfSymbol& function : functions) {
     const std::string_view original = object.contents(function.address, function.size).value_or("");
     const auto distance = static_cast<std::int64_t>(vacancy.address + copies.size() * sizeof(Word) - function.address);
     Code body(original.size() / sizeof(Word));
     original.copy(reinterpret_cast<char*>(body.data()), body.size() * sizeof(Word));
-    const Word margin = std::min<std::uint64_t>(unchecked_bytes + gcn_stack_reserve, INT32_MAX);
 
     std::optional<Rewriter> rewriter;
     if (generation != nullptr && vacancy.header != 0) rewriter.emplace(*generation, stacks_are_scratch);
-    const auto copy = rewriter ? rewriter->checking_copy(std::move(body), distance, margin) : std::nullopt;
+    const auto copy = rewriter ? rewriter->checking_copy(std::move(body), distance) : std::nullopt;
     log(LogLevel::info, "{} {} its stack", function.name, copy ? "checks" : "cannot be made to check");
     is_complete &= copy.has_value();
     if (!copy) continue;

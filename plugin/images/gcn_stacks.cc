@@ -17,6 +17,10 @@ using namespace gcn;
 /// A longer chain counts as unbounded.
 constexpr unsigned max_depth = 500;
 
+/// Tables of functions that no symbol covers.
+constexpr std::string_view constructors = ".init_array", destructors = ".fini_array",
+                           indirect_functions = ".gnu.offload_ind_funcs";
+
 /// Less its second source.
 constexpr Word add(Word to, Word from) { return sop2(s_add_u32, to, from, 0); }
 
@@ -34,6 +38,9 @@ bool is_of_device_runtime(std::string_view name) {
 }  // namespace
 
 GcnStacks::GcnStacks(const ElfFile& object) : object_(object) {
+  for (const std::string_view name : {constructors, destructors, indirect_functions})
+    if (const std::optional<ElfSection> table = object.section(name); table && !table->contents.empty())
+      nodes_.try_emplace(table->address, Node{{name, table->address, table->contents.size(), false}});
   for (const ElfSymbol& symbol : object.symbols())
     if (symbol.size != 0) nodes_.try_emplace(symbol.address, Node{symbol});
   const std::string_view relocations = object.section(".rela.dyn").value_or(ElfSection{}).contents;
@@ -48,8 +55,16 @@ GcnStacks::GcnStacks(const ElfFile& object) : object_(object) {
 
 GcnStackNeed GcnStacks::need_of(std::string_view kernel) {
   const std::optional<ElfSymbol> entry = object_.symbol(kernel);
-  Node* const node = entry ? callee_at(entry->address) : nullptr;
+  Node* const node = kernel == "_init_array"   ? table_in(constructors)
+                     : kernel == "_fini_array" ? table_in(destructors)
+                     : entry                   ? callee_at(entry->address)
+                                               : nullptr;
   return node != nullptr ? visit(*node, 0) : GcnStackNeed{};
+}
+
+GcnStacks::Node* GcnStacks::table_in(std::string_view section) {
+  const std::optional<ElfSection> table = object_.section(section);
+  return table && !table->contents.empty() ? node_at(table->address) : nullptr;
 }
 
 GcnStacks::Node* GcnStacks::node_at(std::uint64_t address) {
@@ -59,6 +74,7 @@ GcnStacks::Node* GcnStacks::node_at(std::uint64_t address) {
 
 GcnStacks::Node* GcnStacks::callee_at(std::uint64_t address) {
   Node* const node = node_at(address);
+  if (node != nullptr && node->symbol.name == "GOMP_target_map_indirect_ptr") return table_in(indirect_functions);
   if (node == nullptr || is_of_device_runtime(node->symbol.name)) return nullptr;
   // An address inside a function is the target of a long jump.
   return node->symbol.is_function && address != node->symbol.address ? nullptr : node;
@@ -90,7 +106,7 @@ GcnStackNeed GcnStacks::visit(Node& node, unsigned depth) {
   return *(node.need = need);
 }
 
-std::vector<GcnGrowingFunction> GcnStacks::growing_functions() {
+std::vector<ElfSymbol> GcnStacks::functions_to_check() {
   // A cycle that closes at a variable goes on to one of the functions that the variable leads to.
   std::vector<Node*> variables;
   for (auto& [address, node] : nodes_)
@@ -104,9 +120,11 @@ std::vector<GcnGrowingFunction> GcnStacks::growing_functions() {
     }
   }
 
-  std::vector<GcnGrowingFunction> functions;
   for (auto& [address, node] : nodes_)
-    if (node.grows()) functions.push_back({node.symbol, unchecked_below(node, 0)});
+    if (node.grows()) unchecked_below(node, 0);
+  std::vector<ElfSymbol> functions;
+  for (auto& [address, node] : nodes_)
+    if (node.grows() || node.is_deep) functions.push_back(node.symbol);
   return functions;
 }
 
@@ -114,8 +132,12 @@ std::uint64_t GcnStacks::unchecked_below(Node& node, unsigned depth) {
   if (node.unchecked_below || depth == max_depth) return node.unchecked_below.value_or(0);
   node.unchecked_below = 0;  // Variables alone may still form a cycle.
   std::uint64_t deepest = 0;
-  for (Node* const callee : node.callees)
-    if (!callee->grows()) deepest = std::max(deepest, callee->own.bytes + unchecked_below(*callee, depth + 1));
+  for (Node* const callee : node.callees) {
+    if (callee->grows()) continue;
+    const std::uint64_t bytes = callee->own.bytes + unchecked_below(*callee, depth + 1);
+    callee->is_deep = bytes > gcn_unchecked_bytes;
+    if (!callee->is_deep) deepest = std::max(deepest, bytes);
+  }
   return *(node.unchecked_below = deepest);
 }
 

@@ -16,14 +16,12 @@ struct GcnStackNeed {
   bool is_bounded = true;   ///< It has no recursion, and no array of variable length.
 };
 
-/// One that has an array of variable length, or that recursion must pass through.
-struct GcnGrowingFunction {
-  ElfSymbol function;
-  std::uint64_t unchecked_bytes;  ///< The most that its callees take before one of them is another such.
-};
+/// The most stack that calls take between one check and the next. A check must leave room for them whether they happen
+/// or not, so this is small: newlib's every error path leads to frames of tens of kilobytes.
+inline constexpr std::uint32_t gcn_unchecked_bytes = 4096;
 
 /// Reads the code by pattern, with no disassembler. A function counts as calling every function whose address it takes,
-/// or that a variable which it names leads to.
+/// or that a variable which it names leads to, and every `indirect` function if it looks one up.
 class GcnStacks {
  public:
   /// `object` must outlive this.
@@ -31,8 +29,9 @@ class GcnStacks {
 
   /// Less the frames of GCC's device runtime.
   GcnStackNeed need_of(std::string_view kernel);
-  /// Of the kernels asked about so far. Those whose need is bounded reach none.
-  std::vector<GcnGrowingFunction> growing_functions();
+  /// Of the kernels asked about so far: each function that has an array of variable length, one on each cycle of calls,
+  /// and enough of what those call to keep within `gcn_unchecked_bytes`.
+  std::vector<ElfSymbol> functions_to_check();
 
  private:
   /// A function, a variable or an entry of the GOT.
@@ -40,6 +39,7 @@ class GcnStacks {
     ElfSymbol symbol;
     bool is_open = false;
     bool closes_cycle = false;
+    bool is_deep = false;  ///< It takes too much to go unchecked.
     GcnStackNeed own = {};
     std::vector<Node*> callees = {};
     std::optional<GcnStackNeed> need = {};
@@ -48,6 +48,7 @@ class GcnStacks {
     bool grows() const { return symbol.is_function && (closes_cycle || !own.is_bounded); }
   };
 
+  Node* table_in(std::string_view section);
   Node* node_at(std::uint64_t address);
   Node* callee_at(std::uint64_t address);
   GcnStackNeed visit(Node& node, unsigned depth);

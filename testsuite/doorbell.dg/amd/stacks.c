@@ -9,12 +9,16 @@
 /* { dg-case raised } */
 /* { dg-set-target-env-var GCN_STACK_SIZE 256K } */
 /* { dg-case neighbours } */
+/* { dg-case unseen } */
 /* { dg-case overflow } */
 /* { dg-shouldfail "the array does not fit" } */
 /* { dg-output {doorbell: stack overflow in kernel varying\S*: GCN_STACK_SIZE[^\n]*\n$} } */
 /* { dg-case worker } */
 /* { dg-shouldfail "one thread recurses too far" } */
 /* { dg-output {doorbell: stack overflow in kernel recursive\S*: GCN_STACK_SIZE[^\n]*\n$} } */
+/* { dg-case leaf } */
+/* { dg-shouldfail "the recursion fits, and the frame at its end does not" } */
+/* { dg-output {doorbell: stack overflow in kernel through_pointer\S*: GCN_STACK_SIZE[^\n]*\n$} } */
 #include "check.h"
 
 #pragma omp declare target
@@ -38,6 +42,14 @@ static long count_down(int depth, int seed) {
   volatile int kept[64];
   kept[depth % 64] = seed;
   return depth == 0 ? 0 : steps[0](depth - 1, seed) + kept[depth % 64];
+}
+
+/* Takes a large frame at the end, but only for a seed of 0. */
+static long rarely_deep(int depth, int seed) {
+  volatile int kept[64];
+  kept[depth % 64] = seed;
+  if (depth == 0) return seed == 0 ? with_inner_array(seed) : 0;
+  return rarely_deep(depth - 1, seed) + kept[depth % 64];
 }
 #pragma omp end declare target
 
@@ -70,12 +82,26 @@ static void recursive(int further) {
   CHECK(sum == DEPTH * 66);
 }
 
+/* Nothing in the second kernel says what it calls. */
+static long through_pointer(int seed) {
+  long (*function)(int, int), sum;
+#pragma omp target map(from : function)
+  function = rarely_deep;
+#pragma omp target map(to : function) map(from : sum)
+  sum = function(90, seed);
+  return sum;
+}
+
 int main(int argc, char** argv) {
   require_device();
   if (is_case(argc, argv, "bounded"))
     CHECK(fixed() == 300 * 6 && varying(500 * argc) == 6);
   else if (is_case(argc, argv, "neighbours") || is_case(argc, argv, "worker"))
     recursive(is_case(argc, argv, "worker") ? 40 : 0);
+  else if (is_case(argc, argv, "unseen"))
+    CHECK(through_pointer(2) == 180);
+  else if (is_case(argc, argv, "leaf"))
+    through_pointer(0);
   else
     CHECK(varying(5000 * argc) == 6);
 }

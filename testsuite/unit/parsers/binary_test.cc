@@ -63,7 +63,7 @@ TEST_F(Damaged, CodeObjects) {
       stacks.need_of(symbol.name);
       gcn_kernel_lacks_simd(object, symbol.name);
     }
-    with_stack_checks(object, stacks.growing_functions(), true);
+    with_stack_checks(object, stacks.functions_to_check(), true);
     const ClangCode code(bytes);
     clang_code_mismatch({&code, 1}, device_of(Architecture::amdgcn, "gfx906:xnack-"));
   };
