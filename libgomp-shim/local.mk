@@ -34,6 +34,8 @@ lib_doorbell_libdoorbell_mapping_la_LDFLAGS = $(DROPIN_LDFLAGS)
 # GCC's front. The preloaded library opens it by this name.
 dropin_LTLIBRARIES += lib/doorbell/libdoorbell-gcc.la
 lib_doorbell_libdoorbell_gcc_la_SOURCES = \
+  libgomp-shim/dynamic_object.h \
+  libgomp-shim/gcc/calls.h \
   libgomp-shim/gcc/clauses.cc \
   libgomp-shim/gcc/clauses.h \
   libgomp-shim/gcc/constructs.cc \
@@ -55,20 +57,5 @@ lib_doorbell_libdoorbell_gcc_la_SOURCES = \
 lib_doorbell_libdoorbell_gcc_la_LIBADD = lib/doorbell/libdoorbell-mapping.la lib/doorbell/libdoorbell.la $(FMT_LIBS) -ldl
 lib_doorbell_libdoorbell_gcc_la_LDFLAGS = $(DROPIN_LDFLAGS) -avoid-version
 
-# What is preloaded, or linked. It is linked as C, so that it brings no C++ library into every child process.
-dropin_LTLIBRARIES += lib/doorbell/libdoorbell-gomp.la
-lib_doorbell_libdoorbell_gomp_la_SOURCES = \
-  libgomp-shim/gcc/calls.h \
-  libgomp-shim/gcc/dynamic_object.h \
-  libgomp-shim/gcc/early_registration.cc \
-  libgomp-shim/gcc/early_registration.h \
-  libgomp-shim/gcc/next_definition.cc \
-  libgomp-shim/gcc/next_definition.h \
-  libgomp-shim/gcc/preload.cc
-lib_doorbell_libdoorbell_gomp_la_CXXFLAGS = $(AM_CXXFLAGS) -fno-exceptions
-lib_doorbell_libdoorbell_gomp_la_LIBADD = -ldl
-lib_doorbell_libdoorbell_gomp_la_LINK = $(LIBTOOL) $(AM_V_lt) --tag=CC --mode=link $(CCLD) $(CFLAGS) \
-  $(DROPIN_LDFLAGS) -Wl,--version-script=$(srcdir)/libgomp-shim/gcc/versions.map -rpath $(dropindir) $(LDFLAGS) -o $@
-EXTRA_DIST += libgomp-shim/gcc/versions.map
-
 include libgomp-shim/clang/local.mk
+include libgomp-shim/preload/local.mk

@@ -26,8 +26,6 @@ lib_doorbell_libdoorbell_clang_la_LDFLAGS = \
 EXTRA_lib_doorbell_libdoorbell_clang_la_DEPENDENCIES = libgomp-shim/clang/exports.map
 EXTRA_DIST += libgomp-shim/clang/exports.map
 
-lib_doorbell_libdoorbell_gomp_la_SOURCES += libgomp-shim/clang/interposer.cc
-
 DROPIN_LINKS += \
   libomptarget.so.19.1=libdoorbell-clang.so \
   libomptarget.so.20.1=libdoorbell-clang.so \

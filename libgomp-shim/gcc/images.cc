@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "libgomp-shim/gcc/dynamic_object.h"
+#include "libgomp-shim/dynamic_object.h"
 #include "libgomp-shim/gcc/libgomp.h"
 #include "libgomp-shim/gcc/reverse_offload.h"
 #include "libgomp-shim/mapping/devices.h"

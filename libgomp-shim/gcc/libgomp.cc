@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "libgomp-shim/gcc/dynamic_object.h"
+#include "libgomp-shim/dynamic_object.h"
 
 namespace doorbell::gcc {
 

@@ -1,4 +1,4 @@
-#include "libgomp-shim/gcc/next_definition.h"
+#include "libgomp-shim/preload/next_definition.h"
 
 #include <dlfcn.h>
 
@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <new>
 
-#include "libgomp-shim/gcc/dynamic_object.h"
+#include "libgomp-shim/dynamic_object.h"
 
-namespace doorbell::gcc {
+namespace doorbell {
 namespace {
 
 /// Those that the process began with share one scope, whatever their order.
@@ -137,4 +137,4 @@ void* NextDefinition::bind(const void* caller) {
   return definition;
 }
 
-}  // namespace doorbell::gcc
+}  // namespace doorbell

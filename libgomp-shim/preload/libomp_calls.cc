@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "libgomp-shim/clang/task_hooks.h"
-#include "libgomp-shim/gcc/next_definition.h"
+#include "libgomp-shim/preload/next_definition.h"
 
 namespace doorbell::clang {
 namespace {
@@ -14,7 +14,7 @@ std::atomic<const TaskHooks*> installed_hooks;
 /// The front's function if the caller's libomp is the one that the front works with, and otherwise libomp's.
 /// `location` lies in the calling library, and unlike the return address it survives a tail call.
 template <auto member>
-auto choose(gcc::NextDefinition& next, const Location* location, const void* return_address) {
+auto choose(NextDefinition& next, const Location* location, const void* return_address) {
   using Function = std::remove_pointer_t<std::remove_reference_t<decltype(TaskCalls{}.*member)>>;
   Function* const original = next.get<Function>(location ? location : return_address);
   const TaskHooks* const hooks = installed_hooks.load(std::memory_order_acquire);
@@ -30,7 +30,7 @@ auto choose(gcc::NextDefinition& next, const Location* location, const void* ret
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define DOORBELL_HOOK(Result, name, member, parameters, arguments)                            \
   extern "C" DOORBELL_API Result name parameters {                                            \
-    static constinit gcc::NextDefinition next(#name, "VERSION");                              \
+    static constinit NextDefinition next(#name, "VERSION");                                   \
     return choose<&TaskCalls::member>(next, location, __builtin_return_address(0)) arguments; \
   }                                                                                           \
   __asm__(".symver " #name "," #name "@@@VERSION");

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace doorbell::gcc {
+namespace doorbell {
 
 /// The definition that code at `caller` would use if this library were not loaded, or null. `version` may be null.
 void* find_next_definition(const char* name, const char* version, const void* caller);
@@ -39,4 +39,4 @@ class NextDefinition {
   std::atomic<const Binding*> bindings_ = nullptr;
 };
 
-}  // namespace doorbell::gcc
+}  // namespace doorbell

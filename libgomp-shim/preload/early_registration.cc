@@ -1,10 +1,10 @@
-#include "libgomp-shim/gcc/early_registration.h"
+#include "libgomp-shim/preload/early_registration.h"
 
 #include <atomic>
 #include <string_view>
 #include <utility>
 
-#include "libgomp-shim/gcc/dynamic_object.h"
+#include "libgomp-shim/dynamic_object.h"
 #include "plugin/core/api.h"
 
 namespace doorbell::gcc {

@@ -9,10 +9,10 @@
 #include <cstring>
 #include <type_traits>
 
+#include "libgomp-shim/dynamic_object.h"
 #include "libgomp-shim/gcc/calls.h"
-#include "libgomp-shim/gcc/dynamic_object.h"
-#include "libgomp-shim/gcc/early_registration.h"
-#include "libgomp-shim/gcc/next_definition.h"
+#include "libgomp-shim/preload/early_registration.h"
+#include "libgomp-shim/preload/next_definition.h"
 #include "plugin/core/api.h"
 
 namespace doorbell::gcc {

@@ -8,7 +8,7 @@
 #include <optional>
 #include <span>
 
-namespace doorbell::gcc {
+namespace doorbell {
 
 /// A loaded object's dynamic section. Unlike `dlsym`, reading it does not take the lock that `dlopen` holds while a
 /// library's constructors run, and a constructor may be waiting for the very thread that asks. Needs only the C
@@ -157,4 +157,4 @@ class DynamicObject {
   Relocations relocations_[2];
 };
 
-}  // namespace doorbell::gcc
+}  // namespace doorbell
