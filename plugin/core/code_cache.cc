@@ -12,6 +12,7 @@
 #include <fstream>
 #include <vector>
 
+#include "plugin/core/file_size_limit.h"
 #include "plugin/core/settings.h"
 
 namespace doorbell {
@@ -88,7 +89,7 @@ std::optional<std::string> CachedCode::read() const {
 }
 
 void CachedCode::write(std::string_view code, std::uintmax_t limit) const {
-  if (path_.empty()) return;
+  if (path_.empty() || !may_write_file_of(sizeof(Digest) + code.size())) return;
   const fs::path folder = fs::path(path_).parent_path();
   std::error_code error;
   fs::create_directories(folder.parent_path(), error);

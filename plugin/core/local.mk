@@ -28,6 +28,7 @@ plugin_libruntime_la_SOURCES += \
   plugin/core/events.cc \
   plugin/core/events.h \
   plugin/core/fatal_signal.h \
+  plugin/core/file_size_limit.h \
   plugin/core/gate.cc \
   plugin/core/gate.h \
   plugin/core/guarded_memory.cc \

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "plugin/core/error.h"
+#include "plugin/core/file_size_limit.h"
 #include "plugin/core/log.h"
 #include "plugin/core/memory.h"
 
@@ -86,8 +87,9 @@ bool TraceFile::move_window(std::size_t room) {
   // Writing the blanks claims the disk's space, so that no store to the window can fail.
   std::string padding = ending_;
   padding.resize(end - written_, ' ');
-  errno = ENOSPC;
-  if (pwrite(file_, padding.data(), padding.size(), written_) == std::ssize(padding)) {
+  const bool is_allowed = may_write_file_of(end);
+  errno = is_allowed ? ENOSPC : EFBIG;
+  if (is_allowed && pwrite(file_, padding.data(), padding.size(), written_) == std::ssize(padding)) {
     void* const window = mmap(nullptr, end - start, PROT_READ | PROT_WRITE, MAP_SHARED, file_, start);
     if (window != MAP_FAILED) {
       window_ = static_cast<char*>(window);

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <linux/kfd_ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -19,6 +20,11 @@ Buffers::Buffers() : file_(memfd_create("doorbell-sim", MFD_CLOEXEC)) {
 Buffers::Shared Buffers::share(uint64_t size, uint64_t alignment) {
   const std::lock_guard lock(mutex_);
   const uint64_t offset = (file_size_ + alignment - 1) & -alignment;
+  // Past the limit, SIGXFSZ would end the program with no word of why.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur)
+    die(fmt::format(
+        "the simulator's memory is a sparse file of {} KiB, which takes no disk; raise `ulimit -f` above that",
+        (offset + size) / 1024));
   if (ftruncate(file_, offset + size) != 0) throw std::bad_alloc();
   file_size_ = offset + size;
   return {offset, Pages(size, file_, offset)};

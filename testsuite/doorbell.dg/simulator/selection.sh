@@ -21,3 +21,4 @@ fi
 expect 'a target on each line' 0 'Device 0: [^\n]*gfx906.*Device 1: [^\n]*gfx900' doorbell info --device=$'sim:gfx906\ngfx900'
 expect "a target's features are explained" 1 'without its features; HSA_XNACK' doorbell info --device=sim:gfx906:xnack+
 expect "so is an NVIDIA GPU" 1 'only AMD GPUs are simulated: gfx906' doorbell info --device=sim:sm_80
+expect 'and a limit on the size of files' nonzero 'raise .ulimit -f.' bash -c 'ulimit -f 1000 && doorbell info --device=sim'

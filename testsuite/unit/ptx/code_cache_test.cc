@@ -1,6 +1,7 @@
 #include "plugin/core/code_cache.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <filesystem>
 #include <fstream>
@@ -77,6 +78,19 @@ TEST_F(CodeCache, CannotBeWrittenAndSoStaysEmpty) {
   std::ofstream(home_ / "doorbell") << "a file is in the way";
   entry("source").write("code");
   EXPECT_FALSE(entry("source").read());
+}
+
+TEST_F(CodeCache, LeavesOutWhatUlimitForbids) {
+  const auto write_both = [this] {
+    const rlimit limit{1000, 1000};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    entry("large").write(std::string(1000, 'x'));
+    entry("small").write("code");
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(write_both(), testing::ExitedWithCode(0), "");
+  EXPECT_EQ(entry("small").read(), "code");
+  EXPECT_EQ(files().size(), 1);
 }
 
 TEST_F(CodeCache, DropsWhatWasUsedLongestAgo) {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <malloc.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -85,6 +86,22 @@ TEST_F(Observed, ATraceIsWholeAfterAKillAndOddNamesStayText) {
   EXPECT_EQ(events.back()["ph"], "B");
   EXPECT_EQ(events.back()["name"], "target at a\"b\\\uFFFD.c:7 in </script>\n");
   EXPECT_THAT(json_string("</script>"), Not(HasSubstr("<")));
+}
+
+TEST_F(Observed, ATraceEndsWholeAtUlimitAndTheProgramGoesOn) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit limit{600'000, 600'000};
+    setrlimit(RLIMIT_FSIZE, &limit);
+    Timeline timeline(names, path);
+    add_observer(timeline);
+    for (int round = 0; round < 20'000; ++round) const ConstructScope scope(region, 0);
+    std::_Exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_GT(read_trace().size(), 1000);
 }
 
 TEST_F(Observed, ARegionShowsItsTransfersAndItsKernelInOrderWithAnArrow) {
