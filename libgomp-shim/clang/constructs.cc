@@ -41,6 +41,10 @@ void move_data(Action action, bool nowait, const mapping::Site& site, std::int64
   });
 }
 
+/// Whether a region would find this thread as it would a new one. The host device's code calls the host's libomp, in
+/// which an enclosing team would share its loops and barriers, and open constructs would hold those up.
+bool is_like_initial_thread() { return libomp().parent_task() == 0 && !mapping::Timeline::busy_on_this_thread(); }
+
 /// False if the program is to run the region on the host.
 bool offload(const mapping::Site& site, std::int64_t device, std::int32_t teams, const void* region,
              const KernelArguments& arguments) {
@@ -67,6 +71,8 @@ bool offload(const mapping::Site& site, std::int64_t device, std::int32_t teams,
   request.more_threads = {arguments.threads[1], arguments.threads[2]};
   request.trip_count = arguments.trip_count;
   request.dynamic_group_bytes = arguments.dynamic_group_bytes;
+  request.may_use_calling_thread =
+      target->device().info().architecture == Architecture::host && !task && is_like_initial_thread();
   perform(std::move(construct),
           {arguments.count, arguments.bases, arguments.begins, arguments.sizes, arguments.types, arguments.names,
            arguments.mappers},

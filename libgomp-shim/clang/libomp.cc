@@ -31,6 +31,7 @@ Libomp load() {
   set(calls.in_explicit_task, "omp_in_explicit_task");
   set(calls.in_final_task, "omp_in_final");
   set(calls.nesting_level, "omp_get_level");
+  set(calls.parent_task, "__kmpc_get_parent_taskid");
   set(calls.wait_for_children, "__kmpc_omp_taskwait");
   set(calls.cancellation_enabled, "omp_get_cancellation");
   set(calls.this_thread, "__kmpc_global_thread_num");

@@ -15,6 +15,8 @@ struct Libomp : TaskCalls {
   int (*in_explicit_task)();
   int (*in_final_task)();
   int (*nesting_level)();
+  /// 0 in a thread's initial task, which has no parent. Any other is in `parallel`, `teams` or a task.
+  std::uint64_t (*parent_task)();
   int (*cancellation_enabled)();
   std::int32_t (*this_thread)(const Location*);
   Task* (*allocate_task)(const Location*, std::int32_t thread, std::int32_t flags, std::size_t task_bytes,

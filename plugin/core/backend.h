@@ -41,6 +41,8 @@ class Backend {
   virtual DeviceAddress allocate(MemoryKind kind, std::size_t bytes) = 0;
   virtual void release(MemoryKind kind, DeviceAddress address) = 0;
   virtual MemoryUsage memory_usage() = 0;
+  /// Whether the host's own threads do the work, so that nothing needs staging and a waiting thread may as well help.
+  virtual bool works_on_host() const { return false; }
   /// Whether the copy engine can reach this host range as it is, whoever pinned it.
   virtual bool is_pinned(const void* host, std::size_t bytes) = 0;
   /// At the program's request. Returns the address by which the device reaches the range, or 0 if the driver refuses.

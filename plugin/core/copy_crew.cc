@@ -9,6 +9,7 @@
 #include "plugin/core/error.h"
 #include "plugin/core/host_copy.h"
 #include "plugin/core/log.h"
+#include "plugin/core/settings.h"
 #include "plugin/core/threads.h"
 #include "plugin/core/tuning.h"
 
@@ -88,7 +89,7 @@ class Crew {
       woken_.notify_one();
     } else {
       try {
-        start_thread("doorbell-copy", [this] { run(); }).detach();
+        pthread_detach(start_thread("doorbell-copy", [this] { run(); }));
       } catch (const Error& error) {
         log(LogLevel::info, "{}", error.what());
         max_threads_ = awake_.load();
@@ -179,6 +180,25 @@ void CrewJob::allow_next() {
 
 bool CrewJob::done(std::size_t chunk) const {
   return board_->pieces_left[chunk % board_->copy.slot_count].load(std::memory_order_acquire) == 0;
+}
+
+void copy_on_host(const Transfer& transfer) {
+  const auto [to, from, bytes] = transfer;
+  if (bytes < tuning::bytes_per_copy_thread || usable_cores() == 1 || !enabled(Optimisation::copy_threads) ||
+      overlap({to, bytes}, {from, bytes})) {
+    std::memmove(pointer_to(to), pointer_to(from), bytes);
+    return;
+  }
+  // The destination is a ring of one chunk.
+  CrewJob({.host = from,
+           .bytes = bytes,
+           .into_ring = true,
+           .ring_is_cached = true,
+           .chunk_bytes = bytes,
+           .slot_count = 1,
+           .slots = {to}},
+          true)
+      .allow_next();
 }
 
 }  // namespace doorbell

@@ -67,4 +67,7 @@ class CrewJob {
   std::size_t allowed_chunks_ = 0;
 };
 
+/// As memmove, with the crew's help if the copy is large enough.
+void copy_on_host(const Transfer& transfer);
+
 }  // namespace doorbell

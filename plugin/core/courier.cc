@@ -18,7 +18,7 @@ Courier::~Courier() {
     stopping_ = true;
   }
   wanted_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
+  for (const pthread_t thread : threads_) pthread_join(thread, nullptr);
 }
 
 Fence Courier::defer(Record& record) {

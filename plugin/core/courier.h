@@ -1,11 +1,11 @@
 #pragma once
 
+#include <pthread.h>
 #include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <memory_resource>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "plugin/core/channel.h"
@@ -63,7 +63,7 @@ class Courier {
   Serial first_waiting_ = 1;
   unsigned idle_threads_ = 0;
   bool stopping_ = false;
-  std::vector<std::thread> threads_;
+  std::vector<pthread_t> threads_;
 };
 
 }  // namespace doorbell

@@ -105,9 +105,9 @@ void Device::copy_to_host(void* to, DeviceAddress from, std::size_t bytes) {
 
 void Device::hold_copy_to_device(DeviceAddress to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  if (bytes > tuning::max_small_copy || !enabled(Optimisation::held_copies) || this_thread_state().in_service)
-    return copy_to_device(to, from, bytes);
   Engine& engine = this->engine();
+  if (bytes > engine.max_small_copy || !enabled(Optimisation::held_copies) || this_thread_state().in_service)
+    return copy_to_device(to, from, bytes);
   engine.backend->await_foreign_work();  // It may be writing `from`.
   if (observed()) {
     const TransferEvent event{*this, Route::to_device, {to, address_of(from), bytes}, current_origin()};

@@ -53,7 +53,8 @@ struct KernelDispatch {
   bool lacks_simd = false;
   /// The function takes a device::Parcel that holds `arguments`, and so moves the batch's data and signals by itself.
   bool takes_envelope = false;
-  bool only_reads_inputs = false;  ///< As in LaunchRequest.
+  bool only_reads_inputs = false;  ///< This and the next are as in LaunchRequest.
+  bool may_use_calling_thread = false;
   /// There are more groups than the device holds at once, so what each group does as it starts and ends adds up.
   bool runs_in_waves = false;
   /// A resident dispatcher that can run this dispatch in place of a launch, and the function's number there.

@@ -26,7 +26,7 @@ class Engine {
 
   /// Being woken costs more than most regions on a real GPU do. Any other device needs the core for itself.
   Backoff backoff(std::chrono::nanoseconds spin_limit = tuning::long_spin) const {
-    return Backoff(worth_spinning_ ? spin_limit : tuning::brief_spin);
+    return Backoff(worth_spinning_ ? spin_limit : tuning::brief_spin, works_on_host);
   }
   /// One round of a wait for `awaited`, or for another thread if that is a default fence. Throws if the device is lost.
   void pause(Backoff& backoff, Fence awaited) {
@@ -34,6 +34,10 @@ class Engine {
       sleep(awaited, *slice);
   }
   void sleep(Fence awaited, std::chrono::nanoseconds slice);
+
+  bool needs_staging(DeviceRange host) {
+    return !works_on_host && !backend->is_pinned(pointer_to(host.address), host.bytes);
+  }
 
   /// Runs `attempt`, and again each time that more memory could be found for it. The caller holds no lock of core's.
   template <class Attempt>
@@ -68,6 +72,8 @@ class Engine {
   // Each part may use those above it for as long as it lives.
   Device& device;
   const std::unique_ptr<Backend> backend;
+  const bool works_on_host = backend->works_on_host();
+  const std::size_t max_small_copy = works_on_host ? tuning::max_small_copy_on_host : tuning::max_small_copy;
   MemoryPool memory;
   const std::unique_ptr<GuardedMemory> guarded;  ///< Under `--check`, what the program's allocations come from.
   MemoryPool pinned;

@@ -22,6 +22,8 @@ struct LaunchRequest {
   DeviceAddress argument_table = 0;
   /// The kernel never writes the memory that the session copies in.
   bool only_reads_inputs = false;
+  /// To the host's OpenMP runtime, the thread that will wait for the kernel is as good as a new one.
+  bool may_use_calling_thread = false;
 
   std::int64_t teams = any;  ///< 1 for a region with no `teams`.
   std::int64_t thread_limit = any;

@@ -26,6 +26,10 @@ struct DeviceRange {
   std::size_t bytes = 0;
 };
 
+inline bool overlap(DeviceRange one, DeviceRange other) {
+  return one.address < other.address + other.bytes && other.address < one.address + one.bytes;
+}
+
 struct MemoryUsage {
   std::size_t total = 0;
   std::size_t free = 0;

@@ -73,6 +73,12 @@ class Queue {
   /// calls of `follow` so far, and before the next submission.
   virtual void* native_stream() { return nullptr; }
 
+  /// For a back end that works on the host. The next submission need not start until this thread calls `lend_thread`,
+  /// anyone sleeps on it or follows it, or an ordinary one comes behind it.
+  virtual void leave_next_to_caller() {}
+  /// Does on this thread what was left to it, up to `ticket`, or else has that started. Needs no submission lock.
+  virtual void lend_thread(Ticket /*ticket*/) {}
+
   /// Cheap enough to spin on. Acquires what the device wrote.
   virtual bool reached(Ticket ticket) const = 0;
   /// Gives up the CPU until `ticket` is reached, or for about `limit`, which may be zero. Throws DeviceFault, naming

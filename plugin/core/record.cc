@@ -49,11 +49,11 @@ void Record::publish_transfer(void (Observer::*receive)(const TransferEvent&), c
 void Record::copy_to_device(const Transfer& transfer, bool read_now) {
   begin();
   if (observed()) publish_transfer(&Observer::transfer_requested, transfer, Route::to_device);
-  if (transfer.bytes > tuning::max_small_copy) {
+  if (transfer.bytes > engine_.max_small_copy) {
     add_step(Copy{transfer, Route::to_device}, Route::to_device, {transfer.to, transfer.bytes}, {});
     if (!read_now) return;
     flush();
-    if (engine_.backend->is_pinned(pointer_to(transfer.from), transfer.bytes)) submitter_.wait(submitter_.last());
+    if (!engine_.needs_staging({transfer.from, transfer.bytes})) submitter_.wait(submitter_.last());
     return;
   }
   if (observed()) publish_transfer(&Observer::transfer_contents, transfer, Route::to_device);
@@ -65,7 +65,7 @@ void Record::copy_to_device(const Transfer& transfer, bool read_now) {
 void Record::copy_to_host(const Transfer& transfer) {
   begin();
   if (observed()) publish_transfer(&Observer::transfer_requested, transfer, Route::to_host);
-  if (transfer.bytes > tuning::max_small_copy)
+  if (transfer.bytes > engine_.max_small_copy)
     return add_step(Copy{transfer, Route::to_host}, Route::to_host, {transfer.to, transfer.bytes}, {});
   if (pinned_.used() >= tuning::max_gathered_bytes) [[unlikely]]
     catch_up();

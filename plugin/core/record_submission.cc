@@ -94,7 +94,7 @@ void Record::submit_step(const Copy& copy) {
   const bool inward = route == Route::to_device;
   if (!inward) await_predecessors();
   if (inward && observed()) publish_transfer(&Observer::transfer_contents, transfer, route);
-  if (engine_.backend->is_pinned(pointer_to(inward ? transfer.from : transfer.to), transfer.bytes)) {
+  if (!engine_.needs_staging({inward ? transfer.from : transfer.to, transfer.bytes})) {
     const Fence copied = submitter_.copy(transfer, route);
     if (!inward && observed()) submitter_.wait(copied);
   } else {
@@ -125,7 +125,7 @@ void Record::stage(const Copy& copy) {
 
 void Record::submit_step(const BlockCopy& copy) {
   if (copy.route == Route::to_host) await_predecessors();
-  if (copy.route == Route::to_device || copy.route == Route::to_host)
+  if ((copy.route == Route::to_device || copy.route == Route::to_host) && !engine_.works_on_host)
     engine_.stager.copy_block(submitter_, copy.transfer, copy.route);
   else
     submitter_.copy_block(copy.transfer, copy.route);

@@ -14,6 +14,7 @@ SpanKind kind_of(Route route) {
 
 void Submitter::choose_channel(ChannelSet::Purpose purpose) {
   if (channel_ != nullptr) return;
+  lends_thread_ = engine_.works_on_host && purpose != ChannelSet::Purpose::detached;
   ChannelSet& channels = engine_.channels;
   channel_ = bypass_                  ? &channels.bypass()
              : engine_.gate.pending() ? &channels.first()
@@ -40,6 +41,7 @@ Fence Submitter::issue(Describe describe, Submit submit) {
       queue.follow(gate->queue, gate->ticket);
     if (stream_ != nullptr) [[unlikely]]
       queue.follow_stream(*stream_);
+    if (lends_thread_) queue.leave_next_to_caller();
     std::optional<SpanEvent> timed;
     if (channel_->timer) [[unlikely]]
       timed = describe();
@@ -69,6 +71,8 @@ void Submitter::submit(const Batch& batch) {
   const int parts = int{!batch.in.empty()} + int{batch.dispatch != nullptr} + int{!batch.out.empty()};
   if (channel_->timer && parts > 1) [[unlikely]]
     return submit_in_parts(batch);
+  if (lends_thread_)
+    lends_thread_ = batch.awaited && (batch.dispatch == nullptr || batch.dispatch->may_use_calling_thread);
 
   const auto describe = [&]() -> std::optional<SpanEvent> {
     if (!batch.in.empty()) return span(SpanKind::to_device, total_bytes(batch.in));
@@ -148,9 +152,12 @@ void Submitter::wait(Fence fence) {
   Channel& channel = *engine_.channels.find(fence.queue);
   if (channel.reached(fence.ticket)) return;
   const Timestamp start = observed() ? timestamp_now() : 0;
-  Backoff backoff = engine_.backoff();
-  do pause(backoff, fence);
-  while (!channel.reached(fence.ticket));
+  if (engine_.works_on_host) channel.queue->lend_thread(fence.ticket);
+  if (!engine_.works_on_host || !channel.reached(fence.ticket)) {
+    Backoff backoff = engine_.backoff();
+    do pause(backoff, fence);
+    while (!channel.reached(fence.ticket));
+  }
   if (start != 0) [[unlikely]]
     publish(&Observer::waited, {start, timestamp_now()});
 }

@@ -86,6 +86,7 @@ class Submitter {
   Service* service_ = nullptr;
   SharedStream* stream_ = nullptr;
   bool bypass_ = false;
+  bool lends_thread_ = false;  ///< This thread will wait for what it submits, and may do the work meanwhile.
   std::vector<Fence> follows_;
   Origin origin_;
   Timestamp queued_ = 0;

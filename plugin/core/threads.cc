@@ -9,8 +9,9 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
-#include <system_error>
+#include <memory>
 #include <vector>
 
 #include "plugin/core/error.h"
@@ -91,7 +92,7 @@ unsigned usable_cores() {
   return count;
 }
 
-std::thread start_thread(const char* name, std::function<void()> body) {
+pthread_t start_thread(const char* name, std::function<void()> body, std::size_t min_stack_bytes) {
   // The mask is inherited, so that no signal can arrive before the new thread has blocked it.
   struct BlockedSignals {
     sigset_t before;
@@ -105,14 +106,28 @@ std::thread start_thread(const char* name, std::function<void()> body) {
     ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
   } const blocked;
 
-  try {
-    std::thread thread(std::move(body));
-    pthread_setname_np(thread.native_handle(), name);
-    pthread_setaffinity_np(thread.native_handle(), sizeof(cpu_set_t), &process_cores());
-    return thread;
-  } catch (const std::system_error& error) {
-    fail("cannot start the thread {}: {}", name, error.what());
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  std::size_t stack_bytes = 0;
+  pthread_attr_getstacksize(&attributes, &stack_bytes);
+  if (stack_bytes < min_stack_bytes) pthread_attr_setstacksize(&attributes, min_stack_bytes);
+
+  using Body = std::function<void()>;
+  const auto enter = [](void* handed_over) -> void* {
+    (*std::unique_ptr<Body>(static_cast<Body*>(handed_over)))();
+    return nullptr;
+  };
+  auto* const handed_over = new Body(std::move(body));
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, enter, handed_over);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) {
+    delete handed_over;
+    fail("cannot start the thread {}: {}", name, std::strerror(error));
   }
+  pthread_setname_np(thread, name);
+  pthread_setaffinity_np(thread, sizeof(cpu_set_t), &process_cores());
+  return thread;
 }
 
 bool in_signal_handler() {

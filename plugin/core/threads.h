@@ -1,6 +1,8 @@
 // What the process may use of the machine's cores, and the threads that the runtime starts.
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <functional>
 #include <optional>
@@ -20,8 +22,9 @@ DOORBELL_API unsigned usable_cores();
 std::optional<unsigned> cgroup_core_quota(const std::string& membership, const std::string& mount);
 
 /// The thread takes none of the program's signals, and runs on any core of the process even if its maker is bound to
-/// one. `name` has at most 15 characters.
-DOORBELL_API std::thread start_thread(const char* name, std::function<void()> body);
+/// one. `name` has at most 15 characters. It is to be joined or detached.
+[[nodiscard]] DOORBELL_API pthread_t start_thread(const char* name, std::function<void()> body,
+                                                  std::size_t min_stack_bytes = 0);
 
 /// Set in a child of `fork`, which has none of its parent's threads and no right to its devices, once
 /// `watch_for_fork` has been called.

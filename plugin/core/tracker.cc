@@ -6,13 +6,13 @@
 namespace doorbell {
 
 Tracker::~Tracker() {
-  if (!thread_.joinable()) return;
+  if (!started_) return;
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
   needed_.notify_one();
-  thread_.join();
+  pthread_join(thread_, nullptr);
 }
 
 void Tracker::start_once() {

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <pthread.h>
 #include <array>
 #include <atomic>
 #include <condition_variable>
 #include <mutex>
-#include <thread>
 
 #include "plugin/core/channel.h"
 
@@ -90,7 +90,7 @@ class Tracker {
   std::atomic<bool> stopping_{false};
   std::mutex mutex_;
   std::condition_variable needed_;
-  std::thread thread_;
+  pthread_t thread_{};
 };
 
 }  // namespace doorbell

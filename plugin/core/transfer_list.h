@@ -10,10 +10,6 @@
 
 namespace doorbell {
 
-inline bool overlap(DeviceRange one, DeviceRange other) {
-  return one.address < other.address + other.bytes && other.address < one.address + one.bytes;
-}
-
 /// One direction of a Batch, as it is gathered. Copies that are adjacent on the device become one transfer.
 class TransferList {
  public:

@@ -41,6 +41,8 @@ inline constexpr std::size_t max_deferred_sessions = 1 << 17;
 // Small copies, which travel in a session's batch.
 
 inline constexpr std::size_t max_small_copy = 128_KiB;
+/// Where the host does the work, gathering saves little, and copies the bytes a second time.
+inline constexpr std::size_t max_small_copy_on_host = 1_KiB;
 inline constexpr std::size_t max_batch_transfers = 512;
 /// A session, or the held copies, that has gathered this much completes it before taking more.
 inline constexpr std::size_t max_gathered_bytes = 4_MiB;

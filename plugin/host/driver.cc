@@ -1,5 +1,6 @@
 #include "plugin/host/driver.h"
 
+#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -16,13 +17,22 @@ namespace {
 /// As many as LLVM's runtime offers, so that programs written for it find the devices that they expect.
 constexpr unsigned device_count = 4;
 constexpr std::size_t alignment = 256;
+constexpr std::size_t huge_page = 2_MiB;
 
 std::size_t pages_to_bytes(int name) { return sysconf(name) * sysconf(_SC_PAGESIZE); }
+
+/// Huge pages, where the system gives them only on request, make the first use of a block several times faster.
+void* allocate_aligned(std::size_t bytes) {
+  const std::size_t boundary = bytes < 2 * huge_page ? alignment : huge_page;
+  void* const memory = std::aligned_alloc(boundary, round_up(bytes, boundary));
+  if (memory != nullptr && boundary == huge_page) madvise(memory, bytes, MADV_HUGEPAGE);
+  return memory;
+}
 
 class HostBackend final : public Backend {
  public:
   DeviceAddress allocate(MemoryKind kind, std::size_t bytes) override {
-    const DeviceAddress address = address_of(std::aligned_alloc(alignment, round_up(bytes, alignment)));
+    const DeviceAddress address = address_of(allocate_aligned(bytes));
     if (kind == MemoryKind::pinned && address != 0) {
       const std::lock_guard lock(mutex_);
       pinned_.emplace(address, bytes);
@@ -39,6 +49,8 @@ class HostBackend final : public Backend {
   }
 
   MemoryUsage memory_usage() override { return {pages_to_bytes(_SC_PHYS_PAGES), pages_to_bytes(_SC_AVPHYS_PAGES)}; }
+
+  bool works_on_host() const override { return true; }
 
   bool is_pinned(const void* host, std::size_t bytes) override {
     const std::lock_guard lock(mutex_);

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <array>
 #include <atomic>
 #include <condition_variable>
 #include <list>
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "plugin/core/backend.h"
@@ -17,7 +18,8 @@ class HostQueue;
 /// One device's queues, by number.
 using QueueTable = std::array<std::atomic<HostQueue*>, max_queues>;
 
-/// A thread that does what it is given, in order. A kernel's Function::handle is a function that takes words.
+/// Does what it is given, in order: on a thread of its own, or on the one that submitted it and is waiting for it.
+/// A kernel's Function::handle is a function that takes words.
 class HostQueue final : public Queue {
  public:
   HostQueue(QueueTable& siblings, unsigned number);
@@ -28,6 +30,8 @@ class HostQueue final : public Queue {
   Ticket copy_block(const BlockTransfer& transfer, Route route) override;
   Ticket fill(DeviceRange range, std::uint8_t value) override;
   void follow(unsigned queue, Ticket ticket) override;
+  void leave_next_to_caller() override;
+  void lend_thread(Ticket ticket) override;
   bool reached(Ticket ticket) const override { return completed_.load(std::memory_order_acquire) >= ticket; }
   void sleep(Ticket ticket, std::chrono::nanoseconds limit) override;
   bool time_next(unsigned query) override;
@@ -37,6 +41,7 @@ class HostQueue final : public Queue {
   /// Its parts happen in this order, and those that a submission does not use are empty.
   struct Command {
     std::array<Ticket, max_queues> follows{};
+    unsigned caller = 0;  ///< The number of the thread that it is left to, if any.
     Interval* interval = nullptr;
     std::vector<Transfer> in;
     BlockTransfer block{};
@@ -49,7 +54,11 @@ class HostQueue final : public Queue {
 
   template <class Fill>
   Ticket push(Fill fill);
+  bool is_startable_by(unsigned caller) const;
+  bool has_work_for_own_thread() const { return !is_executing_ && !reached(due_); }
+  void make_due(Ticket ticket, std::unique_lock<std::mutex>& lock);
   void run();
+  void execute_first(std::unique_lock<std::mutex>& lock);
   void execute(Command& command);
   void call(Command& command);
 
@@ -60,9 +69,10 @@ class HostQueue final : public Queue {
   // The submitting thread's.
   Ticket submitted_ = 0;
   std::array<Ticket, max_queues> next_follows_{};
+  unsigned next_caller_ = 0;
   Interval* next_interval_ = nullptr;
 
-  // The queue's thread's.
+  // The executing thread's.
   std::vector<void*> argument_pointers_;
 
   std::mutex mutex_;  ///< Guards what follows, and changes to `completed_`.
@@ -70,8 +80,10 @@ class HostQueue final : public Queue {
   std::condition_variable work_done_;
   std::list<Command> pending_;
   std::list<Command> spare_;
+  std::atomic<Ticket> due_{0};  ///< The queue's own thread works up to here.
+  bool is_executing_ = false;
   bool stopping_ = false;
-  std::thread thread_;
+  pthread_t thread_;
 };
 
 }  // namespace doorbell::host

@@ -104,7 +104,10 @@ class ClangImage::State {
         device_(device),
         compiled_(code.is_bitcode ? compile_bitcode(code, device.info()) : ""),
         code_(code.is_bitcode ? compiled_ : code.bytes) {
-    context_.prints = code.architecture == Architecture::nvptx && code_.find("vprintf") != std::string_view::npos;
+    const auto names = [&](std::string_view routine) { return code_.find(routine) != std::string_view::npos; };
+    context_.prints = code.architecture == Architecture::nvptx && names("vprintf");
+    context_.may_disturb_thread =
+        code.architecture == Architecture::host && (names("omp_set_") || names("kmp_set_") || names("__kmpc_omp_task"));
     device.leave_room_for_code();
     device.backend().raise_limits({.stack_bytes = environment_count("LIBOMPTARGET_STACK_SIZE").value_or(0),
                                    .heap_bytes = environment_count("LIBOMPTARGET_HEAP_SIZE").value_or(0),

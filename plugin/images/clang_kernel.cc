@@ -39,7 +39,10 @@ void ClangKernel::prepare(const LaunchRequest& request, LaunchResources& resourc
   if (!request.arguments.empty())
     dispatch.append_bytes(request.arguments.data(), request.arguments.size_bytes(), alignof(std::uint64_t));
   // Code for the host device is one call, which asks libomp for its teams and threads.
-  if (is_on_host_) return;
+  if (is_on_host_) {
+    dispatch.may_use_calling_thread = request.may_use_calling_thread && !context_.may_disturb_thread;
+    return;
+  }
 
   dispatch.dynamic_group_bytes = std::max(request.dynamic_group_bytes, context_.dynamic_group_bytes);
   if (is_bare_) {

@@ -26,7 +26,8 @@ struct ClangKernelContext {
   std::size_t kept_reduction_bytes = 0;
   std::uint32_t dynamic_group_bytes = 0;  ///< LIBOMPTARGET_SHARED_MEMORY_SIZE.
   TeamBounds bounds;
-  bool prints = false;  ///< Through CUDA's own printf.
+  bool prints = false;              ///< Through CUDA's own printf.
+  bool may_disturb_thread = false;  ///< Code for the host device that sets ICVs or waits for tasks.
   ClangRpcServer* server = nullptr;
 };
 

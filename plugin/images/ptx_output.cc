@@ -91,7 +91,7 @@ PtxOutput::~PtxOutput() {
     is_stopped_ = true;
   }
   stopped_.notify_one();
-  watcher_.join();
+  pthread_join(watcher_, nullptr);
   release_memory();
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <pthread.h>
 #include <atomic>
 #include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <thread>
 
 #include "plugin/core/device.h"
 #include "plugin/device/output.h"
@@ -56,7 +56,7 @@ class PtxOutput {
   std::mutex watching_;
   std::condition_variable stopped_;
   bool is_stopped_ = false;
-  std::thread watcher_;
+  pthread_t watcher_{};
 };
 
 }  // namespace doorbell

@@ -2,6 +2,7 @@ check_PROGRAMS += testsuite/unit/core/core_test
 UNIT_TESTS += testsuite/unit/core/core_test
 testsuite_unit_core_core_test_SOURCES = \
   testsuite/unit/core/detached_test.cc \
+  testsuite/unit/core/host_test.cc \
   testsuite/unit/core/memory_test.cc \
   testsuite/unit/core/ptx_output_test.cc \
   testsuite/unit/core/rig.cc \

@@ -60,6 +60,8 @@ class ProbedQueue final : public Queue {
     ++probe_.follows;
     queue_->follow(queue, ticket);
   }
+  void leave_next_to_caller() override { queue_->leave_next_to_caller(); }
+  void lend_thread(Ticket ticket) override { queue_->lend_thread(ticket); }
   bool reached(Ticket ticket) const override { return queue_->reached(ticket); }
   void sleep(Ticket ticket, std::chrono::nanoseconds limit) override {
     if (probe_.faulted) throw DeviceFault("kernel test_kernel: injected fault");
@@ -101,6 +103,7 @@ class ProbedBackend final : public Backend {
     backend_->release(kind, address);
   }
   MemoryUsage memory_usage() override { return {probe_.device_capacity, probe_.device_capacity - probe_.device_bytes}; }
+  bool works_on_host() const override { return probe_.works_on_host; }
   bool is_pinned(const void* host, std::size_t bytes) override {
     count_call(probe_, "is_pinned");
     return backend_->is_pinned(host, bytes);
@@ -169,6 +172,7 @@ void TestKernel::prepare(const LaunchRequest& request, LaunchResources& resource
   if (on_prepare) on_prepare(argument, resources, dispatch);
   dispatch.name = name();
   dispatch.function = &function_;
+  dispatch.may_use_calling_thread = may_use_calling_thread;
   dispatch.append(address_of(&body_));
   dispatch.append(argument);
 }

@@ -26,6 +26,8 @@ struct Probe {
   Count foreign_waits{0};
   Count early_query_reuses{0};
 
+  /// Read as the device starts. Otherwise core treats it as it would a GPU.
+  bool works_on_host = false;
   Count device_capacity{std::size_t{8} << 30};
   /// The driver call that brings this to zero throws.
   std::atomic<long> calls_until_failure{-1};
@@ -56,6 +58,7 @@ class TestKernel final : public Kernel {
 
   /// May change the kernel's argument.
   std::function<void(std::uint64_t& argument, LaunchResources&, KernelDispatch&)> on_prepare;
+  bool may_use_calling_thread = true;
 
  private:
   Body body_;

@@ -141,8 +141,9 @@ class ModelledSessions {
   Bytes expected_ = Bytes(size);
 };
 
-TEST(Session, RandomChainsOfSessionsTakeEffectInProgramOrder) {
+void check_random_chains(bool works_on_host) {
   Rig rig;
+  rig.probe.works_on_host = works_on_host;
   ModelledSessions model(rig.device);
   std::mt19937 random(3);
   Fence last;
@@ -160,6 +161,9 @@ TEST(Session, RandomChainsOfSessionsTakeEffectInProgramOrder) {
   rig.device.drain();
   EXPECT_TRUE(model.agrees());
 }
+
+TEST(Session, RandomChainsOfSessionsTakeEffectInProgramOrder) { check_random_chains(false); }
+TEST(Session, SoTheyDoWhereTheWaitingThreadHelps) { check_random_chains(true); }
 
 TEST(Session, ThousandsOfCopiesStayWithinBoundedPinnedMemory) {
   Rig rig;
