@@ -8,6 +8,7 @@ EXTRA_DIST += \
   bench/chart.awk \
   bench/compare \
   bench/cuda-context.c \
+  bench/host-device \
   bench/interop-cycles.c \
   bench/overhead.c \
   bench/pack-llvm \
@@ -23,6 +24,10 @@ bench: doorbell-check
 .PHONY: bench-amd
 bench-amd: stage
 	$(srcdir)/bench/amd-counts stage/bin/doorbell
+
+.PHONY: bench-host
+bench-host: stage
+	$(srcdir)/bench/host-device stage/bin/doorbell
 
 .PHONY: bench-simulator
 bench-simulator: stage

@@ -11,6 +11,12 @@ std::size_t idle_limit(const DeviceInfo& info) {
   return std::clamp(info.memory_bytes / tuning::idle_device_share, tuning::max_slab, tuning::max_idle_device_bytes);
 }
 
+std::optional<std::chrono::nanoseconds> spin_beside(const DeviceInfo& info) {
+  if (info.simulated) return tuning::simulator_spin;
+  if (info.architecture == Architecture::host) return tuning::brief_spin;
+  return std::nullopt;
+}
+
 /// Another thread may be inside a Service, and waiting in turn for the report of this fault.
 bool lock_soon(std::unique_lock<std::recursive_mutex>& lock) {
   for (int tries = 0; tries < 200 && !lock.try_lock(); ++tries) std::this_thread::sleep_for(tuning::max_slice);
@@ -31,7 +37,7 @@ Engine::Engine(Device& device, std::unique_ptr<Backend> started)
       records(*this),
       tracker(*this),
       courier(*this),
-      worth_spinning_(!device.info().simulated && device.info().architecture != Architecture::host) {}
+      most_spin_(spin_beside(device.info())) {}
 
 void Engine::sleep(Fence awaited, std::chrono::nanoseconds slice) {
   throw_if_lost();

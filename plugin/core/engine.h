@@ -24,9 +24,9 @@ class Engine {
  public:
   Engine(Device& device, std::unique_ptr<Backend> backend);
 
-  /// Being woken costs more than most regions on a real GPU do. Any other device needs the core for itself.
+  /// Being woken costs more than most regions on a real GPU do. Any other device may need the core for itself.
   Backoff backoff(std::chrono::nanoseconds spin_limit = tuning::long_spin) const {
-    return Backoff(worth_spinning_ ? spin_limit : tuning::brief_spin, works_on_host);
+    return most_spin_ ? Backoff(*most_spin_, true) : Backoff(spin_limit);
   }
   /// One round of a wait for `awaited`, or for another thread if that is a default fence. Throws if the device is lost.
   void pause(Backoff& backoff, Fence awaited) {
@@ -89,7 +89,7 @@ class Engine {
  private:
   bool find_memory(int round);
 
-  const bool worth_spinning_;
+  const std::optional<std::chrono::nanoseconds> most_spin_;  ///< For a device that works on the host's cores.
   std::atomic<bool> lost_{false};
   std::recursive_mutex losing_;  ///< Guards `cause_`. Recursive, since a Service may end the process.
   std::string cause_;

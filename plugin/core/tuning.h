@@ -89,6 +89,8 @@ inline constexpr std::size_t min_driver_copy_out = 2_MiB;
 inline constexpr std::chrono::nanoseconds brief_spin = 20us;
 /// For a real GPU. Without a core to spare, the thread yields between looks.
 inline constexpr std::chrono::nanoseconds long_spin = 4ms;
+/// For a simulated one, whose small regions take less than a sleep does. The thread always yields between looks.
+inline constexpr std::chrono::nanoseconds simulator_spin = 400us;
 /// A sleep lasts the time waited so far over `slice_share`, within these bounds.
 inline constexpr int slice_share = 32;
 inline constexpr std::chrono::nanoseconds min_slice = 100us;

@@ -21,6 +21,8 @@ constexpr int64_t first_turn = 3'000;
 constexpr unsigned old_age = 64;
 constexpr unsigned groups_per_compute_unit = 4;
 constexpr uint64_t shortest_rest = 10'000, longest_rest = 2'000'000;
+/// For this many nanoseconds after any work, the next packet is likely to come sooner than a thread can wake.
+constexpr uint64_t vigil = 50'000;
 
 }  // namespace
 
@@ -112,6 +114,14 @@ void Scheduler::rest(std::unique_lock<std::mutex>& lock) {
   ++resting_;
   if (has_watcher_) {
     wake_.wait(lock);
+  } else if (const uint64_t start = now(); start - last_busy_ < vigil && start >= crowded_until_) {
+    has_watcher_ = true;
+    lock.unlock();
+    std::this_thread::yield();
+    lock.lock();
+    // A thread that spins, as ROCr's waits do, keeps a core that is yielded to it, but loses it to one that wakes.
+    if (now() - start > vigil) crowded_until_ = now() + longest_rest;
+    has_watcher_ = false;
   } else {
     has_watcher_ = true;
     // Polling so adds at most a quarter to the time that the program has left the device idle.

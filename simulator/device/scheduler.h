@@ -57,6 +57,7 @@ class Scheduler {
   bool nudged_ = false;
   bool has_lone_turn_ = false;  ///< A turn has begun while all other threads rested, and they stay so until it ends.
   uint64_t last_busy_ = 0;
+  uint64_t crowded_until_ = 0;
   size_t idle_turns_ = 0;  ///< Since a work-group last got anywhere.
 };
 
