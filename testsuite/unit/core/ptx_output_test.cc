@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <sstream>
+#include <thread>
 
 #include "testsuite/unit/core/rig.h"
 
