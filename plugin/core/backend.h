@@ -68,6 +68,8 @@ class Backend {
   /// Flushes the output that the driver holds for kernels, and leaves nothing of ours running on the device.
   virtual void quiesce() {}
 
+  /// Whether a kernel is among this thread's callers, as when one calls the host's `exit`. Need not be cheap.
+  virtual bool is_called_from_kernel() { return false; }
   /// Whether the program has destroyed all that we had on the device, as `cudaDeviceReset` does.
   virtual bool was_reset() { return false; }
   virtual NativeHandles native_handles() = 0;

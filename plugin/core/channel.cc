@@ -31,7 +31,7 @@ Channel& ChannelSet::choose(Purpose purpose, std::span<const Fence> predecessors
 
   ThreadState& thread = this_thread_state();
   Channel* channel = thread.last_queue < limit ? find(thread.last_queue) : nullptr;
-  if (channel == nullptr || !channel->idle()) [[unlikely]] {
+  if (channel == nullptr || !is_vacant(*channel)) [[unlikely]] {
     channel = &search(purpose, limit, busy_predecessor);
     if (channel->number == bypass_queue) return *channel;
     thread.last_queue = channel->number;
@@ -57,7 +57,7 @@ Channel& ChannelSet::search(Purpose purpose, unsigned limit, Channel* busy_prede
   unsigned made = 0;
   for (; made < limit && find(made) != nullptr; ++made) {
     Channel& channel = *find(made);
-    if (!channel.idle()) continue;
+    if (!is_vacant(channel)) continue;
     if (channel.last_thread.load(std::memory_order_relaxed) == self) return channel;
     if (borrowed == nullptr) borrowed = &channel;
   }

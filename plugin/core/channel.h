@@ -90,11 +90,14 @@ class ChannelSet {
   }
 
  private:
+  /// On the host a kernel may start, and call us, before the thread that submits it has published its ticket.
+  bool is_vacant(Channel& channel) const { return !(works_on_host_ && channel.submission.is_held()) && channel.idle(); }
   Channel& search(Purpose purpose, unsigned limit, Channel* busy_predecessor);
   Channel* make(unsigned number);
 
   Backend& backend_;
   MemoryPool& memory_;
+  const bool works_on_host_ = backend_.works_on_host();
   std::atomic<unsigned> limit_;
   std::array<std::atomic<Channel*>, channel_count> channels_{};
   std::atomic<unsigned> queue_in_turn_{0};

@@ -32,7 +32,7 @@ bool Device::may_be_tidied() {
   if (in_signal_handler()) return note_exit_from_signal_handler(), false;
   Engine* const engine = running();
   if (engine != nullptr && engine->backend->was_reset()) engine->forsake("the program has reset the device");
-  return !lost();
+  return !lost() && (engine == nullptr || !engine->backend->is_called_from_kernel());
 }
 
 Engine* Device::running() const {

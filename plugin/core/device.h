@@ -32,7 +32,8 @@ class DOORBELL_API Device {
   /// nothing, so that exit handlers leave the device alone.
   bool lost() const;
   /// Whether exit handlers may wait for the device and unload its code. Not if it is lost, if the program has reset it
-  /// through the driver, or if a signal handler has called `exit`: that may have interrupted any wait or lock of ours.
+  /// through the driver, or if `exit` was called by a kernel on the host, which will never end, or by a signal handler,
+  /// which may have interrupted any wait or lock of ours.
   bool may_be_tidied();
   Backend& backend();
 

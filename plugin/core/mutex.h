@@ -22,6 +22,7 @@ class DOORBELL_API Mutex {
     int expected = free;
     return state_.compare_exchange_strong(expected, held, std::memory_order_acquire);
   }
+  bool is_held() const { return state_.load(std::memory_order_acquire) != free; }
   void unlock() {
     if (state_.exchange(free, std::memory_order_release) == awaited) [[unlikely]]
       wake_one();

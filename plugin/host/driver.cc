@@ -64,6 +64,7 @@ class HostBackend final : public Backend {
   }
 
   std::unique_ptr<Queue> create_queue(unsigned number) override { return std::make_unique<HostQueue>(queues_, number); }
+  bool is_called_from_kernel() override { return HostModule::is_among_callers(); }
   NativeHandles native_handles() override { return {}; }
 
  private:

@@ -1,13 +1,18 @@
 #include "plugin/host/module.h"
 
 #include <dlfcn.h>
+#include <execinfo.h>
 #include <link.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <mutex>
+#include <set>
+#include <span>
 
 #include "plugin/core/error.h"
 
@@ -26,19 +31,29 @@ std::string path_of(int file) {
 void keep_if_needed_by(void* image, const void* in_library) {
   Dl_info place;
   link_map* library = nullptr;
-  link_map* loaded = nullptr;
+  link_map* own = nullptr;
   if (dladdr1(in_library, &place, reinterpret_cast<void**>(&library), RTLD_DL_LINKMAP) == 0 ||
-      dlinfo(image, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) != 0)
+      dlinfo(image, RTLD_DI_LINKMAP, static_cast<void*>(&own)) != 0)
     return;
   const char* names = nullptr;
-  for (const ElfW(Dyn)* entry = loaded->l_ld; entry->d_tag != DT_NULL; ++entry)
+  for (const ElfW(Dyn)* entry = own->l_ld; entry->d_tag != DT_NULL; ++entry)
     if (entry->d_tag == DT_STRTAB) names = pointer_to<const char>(entry->d_un.d_ptr);
-  for (const ElfW(Dyn)* entry = loaded->l_ld; names != nullptr && entry->d_tag != DT_NULL; ++entry) {
+  for (const ElfW(Dyn)* entry = own->l_ld; names != nullptr && entry->d_tag != DT_NULL; ++entry) {
     if (entry->d_tag != DT_NEEDED) continue;
     // glibc's handles are its link maps.
     void* const needed = dlopen(names + entry->d_un.d_val, RTLD_LAZY | RTLD_NOLOAD);
     if (needed != nullptr && needed != library) dlclose(needed);
   }
+}
+
+struct Loaded {
+  std::mutex mutex;
+  std::set<const link_map*> images;
+};
+
+Loaded& loaded() {
+  static auto& all = *new Loaded;  // Exit handlers ask.
+  return all;
 }
 
 }  // namespace
@@ -55,13 +70,31 @@ HostModule::HostModule(std::string_view object) : file_(memfd_create("doorbell-i
     library_ = dlopen(path_of(file_).c_str(), RTLD_NOW | RTLD_LOCAL);
     if (library_ == nullptr) throw DriverError("dlopen", dlerror());
     keep_if_needed_by(library_, start);
+    const std::lock_guard lock(loaded().mutex);
+    loaded().images.insert(static_cast<const link_map*>(library_));
   } catch (...) {
     close(file_);
     throw;
   }
 }
 
+bool HostModule::is_among_callers() {
+  // `exit` is near the top, with the kernel's functions just below it.
+  std::array<void*, 128> callers{};
+  const auto found = std::span(callers).first(backtrace(callers.data(), callers.size()));
+  const std::lock_guard lock(loaded().mutex);
+  return std::ranges::any_of(loaded().images, [&](const link_map* image) {
+    // An object's code lies between its start and its dynamic section.
+    return std::ranges::any_of(
+        found, [&](void* caller) { return address_of(caller) >= image->l_addr && caller < image->l_ld; });
+  });
+}
+
 HostModule::~HostModule() {
+  {
+    const std::lock_guard lock(loaded().mutex);
+    loaded().images.erase(static_cast<const link_map*>(library_));
+  }
   dlclose(library_);
   // The loader may keep the object, and would then hand it to the next image that got the same path.
   if (void* const kept = dlopen(path_of(file_).c_str(), RTLD_NOW | RTLD_NOLOAD))

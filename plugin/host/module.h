@@ -16,6 +16,9 @@ class HostModule final : public Module {
   std::optional<Function> function(const std::string& name) const override;
   std::optional<DeviceRange> variable(const std::string& name) const override;
 
+  /// Whether any module's code is on this thread's stack. libomp's threads run it too, and nothing else marks those.
+  static bool is_among_callers();
+
  private:
   /// Stays open, since the loader tells objects apart by their paths.
   int file_;
