@@ -283,8 +283,9 @@ Planner::Placement Planner::allocate(HostRange host, unsigned alignment_log2) {
   Device& device = target_->device();
   const std::size_t alignment = std::size_t{1} << alignment_log2;
   // Observers tell variables by their transfers, and the checker finds an overrun only between separate allocations.
+  // The pack is filled by the host, which cannot read a variable that is itself in device memory.
   if (region_ && host.bytes() <= Plan::largest_packed && alignment <= pool_alignment && !observed() &&
-      !settings().check) {
+      !settings().check && !device.allocation_at(host.begin)) {
     if (plan.pack == 0) {
       plan.pack = device.allocate(Plan::pack_bytes);
       plan.pack_used = 0;

@@ -106,7 +106,8 @@ void Device::copy_to_host(void* to, DeviceAddress from, std::size_t bytes) {
 void Device::hold_copy_to_device(DeviceAddress to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
   Engine& engine = this->engine();
-  if (bytes > engine.max_small_copy || !enabled(Optimisation::held_copies) || this_thread_state().in_service)
+  if (bytes > engine.max_small_copy || !enabled(Optimisation::held_copies) || this_thread_state().in_service ||
+      engine.is_device_memory(address_of(from)))
     return copy_to_device(to, from, bytes);
   engine.backend->await_foreign_work();  // It may be writing `from`.
   if (observed()) {

@@ -35,6 +35,8 @@ class Engine {
   }
   void sleep(Fence awaited, std::chrono::nanoseconds slice);
 
+  /// Programs do give such an address as a copy's host side, and the drivers' copies let them.
+  bool is_device_memory(DeviceAddress address) { return memory.allocation_at(address).has_value(); }
   bool needs_staging(DeviceRange host) {
     return !works_on_host && !backend->is_pinned(pointer_to(host.address), host.bytes);
   }

@@ -47,6 +47,8 @@ void Record::publish_transfer(void (Observer::*receive)(const TransferEvent&), c
 }
 
 void Record::copy_to_device(const Transfer& transfer, bool read_now) {
+  if (engine_.is_device_memory(transfer.from)) [[unlikely]]
+    return copy_on_device(transfer, Route::within_device);
   begin();
   if (observed()) publish_transfer(&Observer::transfer_requested, transfer, Route::to_device);
   if (transfer.bytes > engine_.max_small_copy) {
@@ -63,6 +65,8 @@ void Record::copy_to_device(const Transfer& transfer, bool read_now) {
 }
 
 void Record::copy_to_host(const Transfer& transfer) {
+  if (engine_.is_device_memory(transfer.to)) [[unlikely]]
+    return copy_on_device(transfer, Route::within_device);
   begin();
   if (observed()) publish_transfer(&Observer::transfer_requested, transfer, Route::to_host);
   if (transfer.bytes > engine_.max_small_copy)

@@ -63,7 +63,7 @@ GcnGeometry::GcnGeometry(const GcnConvention& convention, const DeviceInfo& devi
       unit_group_bytes_(std::min<std::uint32_t>(device.group_bytes_per_unit, 64_KiB)),
       own_group_bytes_(function.group_bytes),
       // The device finds a team's arena and a thread's stack with 32-bit arithmetic, some of it signed.
-      workspace_budget_(std::min(device.memory_bytes / 4, 2048_MiB)),
+      workspace_budget_(std::min(device.memory_bytes / 4, 2048_MiB - 1)),
       stack_bytes_(stack_bytes),
       waves_per_unit_(std::min(device.max_lanes_per_unit, device.registers_per_unit / function.registers_per_lane) /
                       gcn_lanes_per_thread),

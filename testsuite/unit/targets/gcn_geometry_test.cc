@@ -51,6 +51,8 @@ TEST_F(GcnGeometryTest, OpenMpFillsEachUnitAndNoMore) {
 TEST_F(GcnGeometryTest, AskedTeamsAreGivenUnlessGroupsLoopOrStacksOutgrowTheirOffsets) {
   EXPECT_THAT(geometry().for_openmp(1000, 0), FieldsAre(1000, 16));
   EXPECT_THAT(geometry().for_openmp(INT32_MAX, 0), FieldsAre(2048_MiB / (64_KiB + 16 * 32_KiB), 16));
+  convention.stacks_are_scratch = true;
+  EXPECT_THAT(geometry().for_openmp(70'000, 0), FieldsAre(INT32_MAX / 64_KiB, 16));
   convention.loops_over_teams = true;
   EXPECT_THAT(geometry().for_openmp(1000, 0), FieldsAre(120, 16));
 }
@@ -59,7 +61,7 @@ TEST_F(GcnGeometryTest, OpenAccPrefersTheUserThenTheCompilerThenTheProgram) {
   EXPECT_THAT(geometry().for_openacc({0, 0, 0}), FieldsAre(240, 8));
   EXPECT_THAT(geometry().for_openacc({0, 100, 0}), FieldsAre(120, 16));
   EXPECT_THAT(geometry().for_openacc({960, 0, 0}), FieldsAre(960, 2));
-  EXPECT_THAT(geometry().for_openacc({1'000'000, 0, 0}), FieldsAre(2048_MiB / 32_KiB, 1));
+  EXPECT_THAT(geometry().for_openacc({1'000'000, 0, 0}), FieldsAre(INT32_MAX / 32_KiB, 1));
   EXPECT_THAT(geometry({100'000, 1, 64}).for_openacc({5, 5, 0}), FieldsAre(100'000, 1));
   convention.teams = 3;
   EXPECT_THAT(geometry({100, -1, 64}).for_openacc({5, 5, 0}), FieldsAre(3, 5));
