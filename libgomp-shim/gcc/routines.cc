@@ -23,6 +23,14 @@ int ordered_device(int device) {
   return routine_device(device);
 }
 
+/// Where a device shares the host's memory, libgomp's `omp_target_alloc` hands out that, and programs read it there.
+/// So `memory`, said to be on `device`, is the host's unless the driver knows it.
+int owner_of(const void* memory, int device) {
+  const mapping::Target* const target = mapping::is_host(device) ? nullptr : mapping::find_target(device);
+  if (!target || !target->shares_memory()) return device;
+  return memory && target->device().backend().is_accessible({address_of(memory), 1}) ? device : mapping::initial_device;
+}
+
 ConstructScope announce(const char* routine, const void* caller, int device) {
   return {{.kind = ConstructKind::routine, .return_address = caller, .routine = routine}, device};
 }
@@ -100,12 +108,12 @@ int omp_get_device_from_uid_(const void*, const char* uid, std::size_t length) {
 
 void* omp_target_alloc(const void* caller, std::size_t bytes, int device) {
   const ConstructScope scope = announce(__func__, caller, device);
-  return mapping::target_alloc(bytes, routine_device(device));
+  return mapping::target_alloc(bytes, owner_of(nullptr, routine_device(device)));
 }
 
 void omp_target_free(const void* caller, void* memory, int device) {
   const ConstructScope scope = announce(__func__, caller, device);
-  mapping::target_free(memory, ordered_device(device));
+  mapping::target_free(memory, owner_of(memory, ordered_device(device)));
 }
 
 int omp_target_is_present(const void*, const void* host, int device) {
@@ -136,15 +144,15 @@ int omp_target_disassociate_ptr(const void*, const void* host, int device) {
 int omp_target_memcpy(const void* caller, void* to, const void* from, std::size_t bytes, std::size_t to_offset,
                       std::size_t from_offset, int to_device, int from_device) {
   const ConstructScope scope = announce(__func__, caller, to_device);
-  return mapping::target_memcpy(to, from, bytes, to_offset, from_offset, ordered_device(to_device),
-                                routine_device(from_device));
+  return mapping::target_memcpy(to, from, bytes, to_offset, from_offset, owner_of(to, ordered_device(to_device)),
+                                owner_of(from, routine_device(from_device)));
 }
 
 int omp_target_memcpy_async(const void*, void* to, const void* from, std::size_t bytes, std::size_t to_offset,
                             std::size_t from_offset, int to_device, int from_device, int object_count,
                             DependObject* objects) {
-  to_device = ordered_device(to_device);
-  from_device = routine_device(from_device);
+  to_device = owner_of(to, ordered_device(to_device));
+  from_device = owner_of(from, routine_device(from_device));
   if (!is_valid(to_device) || !is_valid(from_device)) return EINVAL;
   as_task(object_count, objects,
           [=] { return mapping::target_memcpy(to, from, bytes, to_offset, from_offset, to_device, from_device); });
@@ -158,7 +166,7 @@ int omp_target_memcpy_rect(const void* caller, void* to, const void* from, std::
   const ConstructScope scope = announce(__func__, caller, to_device);
   return mapping::target_memcpy_rect(
       to, from, {element_bytes, dimensions, volume, to_offsets, from_offsets, to_extents, from_extents},
-      ordered_device(to_device), routine_device(from_device));
+      owner_of(to, ordered_device(to_device)), owner_of(from, routine_device(from_device)));
 }
 
 int omp_target_memcpy_rect_async(const void*, void* to, const void* from, std::size_t element_bytes, int dimensions,
@@ -167,8 +175,8 @@ int omp_target_memcpy_rect_async(const void*, void* to, const void* from, std::s
                                  const std::size_t* from_extents, int to_device, int from_device, int object_count,
                                  DependObject* objects) {
   if (!to && !from) return INT_MAX;  // Asks how many dimensions are supported.
-  to_device = ordered_device(to_device);
-  from_device = routine_device(from_device);
+  to_device = owner_of(to, ordered_device(to_device));
+  from_device = owner_of(from, routine_device(from_device));
   if (!to || !from || dimensions < 1 || !is_valid(to_device) || !is_valid(from_device)) return EINVAL;
   const mapping::KeptRectangle kept(
       {element_bytes, dimensions, volume, to_offsets, from_offsets, to_extents, from_extents});
@@ -179,12 +187,12 @@ int omp_target_memcpy_rect_async(const void*, void* to, const void* from, std::s
 
 void* omp_target_memset(const void* caller, void* memory, int value, std::size_t bytes, int device) {
   const ConstructScope scope = announce(__func__, caller, device);
-  return mapping::target_memset(memory, value, bytes, ordered_device(device));
+  return mapping::target_memset(memory, value, bytes, owner_of(memory, ordered_device(device)));
 }
 
 void* omp_target_memset_async(const void*, void* memory, int value, std::size_t bytes, int device, int object_count,
                               DependObject* objects) {
-  device = ordered_device(device);
+  device = owner_of(memory, ordered_device(device));
   as_task(object_count, objects, [=] {
     mapping::target_memset(memory, value, bytes, device);
     return 0;

@@ -15,6 +15,20 @@
 
 #include "check.h"
 
+/* What `omp_target_alloc` gives is then the host's too. */
+static void use_routines(void) {
+  const int device = omp_get_default_device(), host = omp_get_initial_device();
+  int five = 5, result = 0;
+  int* const pair = omp_target_alloc(2 * sizeof(int), device);
+  pair[0] = 2;
+  CHECK(omp_target_memcpy(pair, &five, sizeof five, sizeof(int), 0, device, host) == 0);
+#pragma omp target is_device_ptr(pair)
+  pair[0] *= pair[1];
+  CHECK(omp_target_memcpy(&result, pair, sizeof result, 0, 0, host, device) == 0);
+  CHECK(pair[0] == 10 && result == 10);
+  omp_target_free(pair, device);
+}
+
 int main(void) {
   if (omp_get_num_devices() == 0) {
     puts("refused");
@@ -26,5 +40,6 @@ int main(void) {
 #pragma omp target
   **outer = 7;
   CHECK(**outer == 7);
+  use_routines();
   puts("shared");
 }
