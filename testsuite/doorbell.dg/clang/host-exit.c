@@ -31,14 +31,18 @@ static void exit_from(int thread) {
 }
 #pragma omp end declare target
 
+static void exit_later_from(int thread) {
+#pragma omp target nowait
+  exit_from(thread);
+#pragma omp taskwait
+}
+
 int main(int argc, char** argv) {
   require_device();
   CHECK(argc == 2 && atexit(offload_once_more) == 0);
   const int thread = strstr(argv[1], "worker") != NULL;
   if (strstr(argv[1], "deferred")) {
-#pragma omp target nowait
-    exit_from(thread);
-#pragma omp taskwait
+    exit_later_from(thread);
   } else {
 #pragma omp target
     exit_from(thread);
