@@ -153,11 +153,8 @@ void Submitter::wait(Fence fence) {
   if (channel.reached(fence.ticket)) return;
   const Timestamp start = observed() ? timestamp_now() : 0;
   if (engine_.works_on_host) channel.queue->lend_thread(fence.ticket);
-  if (!engine_.works_on_host || !channel.reached(fence.ticket)) {
-    Backoff backoff = engine_.backoff();
-    do pause(backoff, fence);
-    while (!channel.reached(fence.ticket));
-  }
+  Backoff backoff = engine_.backoff();
+  while (!channel.reached(fence.ticket)) pause(backoff, fence);
   if (start != 0) [[unlikely]]
     publish(&Observer::waited, {start, timestamp_now()});
 }

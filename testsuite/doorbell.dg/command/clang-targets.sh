@@ -29,7 +29,7 @@ expect "DT_RPATH does not hide Doorbell" 0 "runs Clang's code for x86_64.*defaul
 support=$testsuite/doorbell.dg/general/support
 for_host() { doorbell cc --arch=x86_64 clang-19 -fopenmp -I"$testsuite/include" "$@"; }
 for _ in first second; do for_host -shared -fPIC -Wl,-soname,libcounting.so "$support/counting.c" -o libcounting.so; done
-for_host "$support/../shared-libraries.c" "$support/doubling.c" -Wl,-rpath,"$PWD" -o unloads
+for_host "$testsuite/doorbell.dg/general/shared-libraries.c" "$support/doubling.c" -Wl,-rpath,"$PWD" -o unloads
 expect 'a library that was linked twice can be closed' 0 '' doorbell run ./unloads unload
 
 doorbell cc --arch=gfx906 clang-19 -O2 -fopenmp -fopenmp-target-jit "$source" -o bitcode
